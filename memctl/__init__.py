@@ -1,0 +1,20 @@
+"""Git-backed markdown memory for coding agents that cannot lose what cost you."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memctl.errors import MemctlError
+    from memctl.guard import check_rewrite
+    from memctl.memory import Memory
+
+__all__ = ["MemctlError", "Memory", "check_rewrite"]
+
+_HOMES = {"MemctlError": "errors", "Memory": "memory", "check_rewrite": "guard"}
+
+
+def __getattr__(name: str) -> object:
+    """Import the public names on first use, so that `import memctl` costs nothing."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'memctl' has no attribute {name!r}")
+    return getattr(import_module(f"memctl.{_HOMES[name]}"), name)

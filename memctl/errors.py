@@ -1,0 +1,30 @@
+"""Failures that a user can act on. Anything else that escapes is a bug."""
+
+
+class MemctlError(Exception):
+    """What went wrong, and what to do about it."""
+
+    def __init__(self, cause: str, cure: str = "") -> None:
+        super().__init__(f"{cause} {cure}".strip())
+        self.cause = cause
+        self.cure = cure
+
+
+class UsageError(MemctlError):
+    """The call itself is wrong: a missing argument, or a file that is not there."""
+
+
+class UnreadableError(MemctlError):
+    """A file is not text that memctl can read."""
+
+
+class GitError(MemctlError):
+    """Git refused or failed."""
+
+
+class BusyError(MemctlError):
+    """Another process holds what this one needs."""
+
+
+class ModelError(MemctlError):
+    """A model is missing, unreachable, or gave an answer that cannot be used."""
