@@ -1,0 +1,1 @@
+"""Reading and editing markdown as text. Everything here is pure."""

@@ -1,0 +1,152 @@
+"""Front matter and body. A header is parsed to read it and edited as text, never re-dumped."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import yaml
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+from memctl.text.encoding import newline_of
+
+Value = str | bool | list[str]
+
+_HEADER = re.compile(
+    r"\ufeff?(?:[ \t]*\r?\n)*(?P<fence>---|\+\+\+)[ \t]*\r?\n"
+    r"(?P<fields>(?:.*\n)*?)(?:(?P=fence)|\.\.\.)[ \t]*(?:\r?\n|\Z)"
+)
+_FIRST_FIELD = {
+    "---": re.compile(r"""(?:[^\s:#"'-][^:\n]*|"[^"\n]*"|'[^'\n]*'):(?:\s|$)"""),
+    "+++": re.compile(r"""[\w."-]+\s*=|\["""),
+}
+_PLAIN = re.compile(r"[A-Za-z][\w ./-]*(?<! )|\d{8}-[a-z0-9-]+")
+_YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_PINNED = re.compile(r"""^pinned\s*[:=]\s*["']?(?:true|yes|on)\b""", re.I | re.M)
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # Every scalar stays a string.
+
+
+@dataclass(frozen=True)
+class Document:
+    """A markdown file, such that `header + body` is the file's text."""
+
+    header: str
+    body: str
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    problem: str = ""
+    """Why the header could not be read, with its line."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Split a file's text. This never fails: a broken header sets `problem`."""
+        match = _HEADER.match(text)
+        if not match or not _looks_like_fields(match["fence"], match["fields"]):
+            mark = "\ufeff" if text.startswith("\ufeff") else ""
+            return cls(mark, text[len(mark) :])
+        document = cls(match[0], text[match.end() :])
+        first_line = text.count("\n", 0, match.start("fields")) + 1
+        try:
+            return replace(document, fields=_read(match["fence"], match["fields"]))
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            line = first_line + getattr(getattr(error, "problem_mark", None), "line", 0)
+            reason = getattr(error, "problem", None) or str(error).partition("\n")[0]
+            return replace(document, problem=f"line {line}: broken front matter ({reason})")
+
+    @classmethod
+    def create(cls, fields: Mapping[str, Value], body: str) -> Self:
+        """A new document whose fields read back as given."""
+        lines = "".join(f"{key}: {_scalar(value)}\n" for key, value in fields.items())
+        return cls.parse(f"---\n{lines}---\n{body}")
+
+    @property
+    def text(self) -> str:
+        """The whole file."""
+        return self.header + self.body
+
+    @property
+    def has_header(self) -> bool:
+        """Whether there is front matter, readable or not."""
+        return bool(self.header.lstrip("\ufeff"))
+
+    @property
+    def pinned(self) -> bool:
+        """Whether the note is pinned. This holds even when the rest of the header is broken."""
+        return bool(_PINNED.search(self.header))
+
+    def string(self, key: str) -> str:
+        """A field's text, or "" if it is missing or not a scalar."""
+        value = self.fields.get(key, "")
+        return "" if isinstance(value, list | dict) else str(value)
+
+    def strings(self, key: str) -> list[str]:
+        """A field that holds a list, or one value."""
+        value = self.fields.get(key) or []
+        return [str(item) for item in (value if isinstance(value, list) else [value])]
+
+    def with_field(self, key: str, value: Value | None) -> Self:
+        """Set one field, or remove it with None. Every other byte stays as it is."""
+        if self.problem:
+            raise MemctlError(f"Cannot set `{key}`: {self.problem}.", "Mend that line first.")
+        newline = newline_of(self.text)
+        match = _HEADER.match(self.header)
+        if match is None:
+            line = "" if value is None else f"---\n{key}: {_scalar(value)}\n---\n"
+            return self.parse(self.header + line.replace("\n", newline) + self.body)
+        start, end = match.span("fields")
+        fields = _edit(match["fence"], match["fields"], key, value, newline)
+        header = self.header[:start] + fields + self.header[end:]
+        if not fields:
+            header = "\ufeff" if header.startswith("\ufeff") else ""
+        edited = self.parse(header + self.body)
+        others = ({**document.fields, key: None} for document in (self, edited))
+        if edited.problem or edited.body != self.body or next(others) != next(others):
+            raise MemctlError(f"Cannot set `{key}` in this front matter.", "Set it by hand.")
+        return edited
+
+
+def _looks_like_fields(fence: str, text: str) -> bool:
+    """Tell front matter from prose between two rules."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    first = next((line for line in lines if not line.startswith("#")), None)
+    return not lines if first is None else bool(_FIRST_FIELD[fence].match(first))
+
+
+def _read(fence: str, text: str) -> dict[str, Any]:
+    if len(text.encode()) > thresholds.MAX_HEADER_BYTES:
+        raise ValueError(f"over {thresholds.MAX_HEADER_BYTES:,} bytes")
+    if fence == "+++":
+        return tomllib.loads(text)
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > thresholds.MAX_HEADER_DEPTH:
+            raise ValueError(f"nested more than {thresholds.MAX_HEADER_DEPTH} deep")
+        if isinstance(event, yaml.AliasEvent):
+            raise ValueError("YAML aliases are not read")
+    fields = yaml.load(text, _LOADER) or {}
+    if not isinstance(fields, dict):
+        raise ValueError("not a mapping")
+    return fields
+
+
+def _edit(fence: str, fields: str, key: str, value: Value | None, newline: str) -> str:
+    toml = fence == "+++"
+    written = "" if value is None else json.dumps(value) if toml else _scalar(value)
+    line = written and f"{key}{' =' if toml else ':'} {written}{newline}"
+    existing = re.compile(rf"^{re.escape(key)}[ \t]*[:=].*\n(?:(?:[ \t]+\S|- ).*\n)*", re.M)
+    if existing.search(fields):
+        return existing.sub(lambda _: line, fields)
+    return line + fields if toml else fields + line  # In TOML, a key after a table joins it.
+
+
+def _scalar(value: Value) -> str:
+    """YAML for a value, quoted unless every reader takes it for the same string."""
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS:
+        return value
+    quoted = json.dumps(value, ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", quoted)

@@ -1,0 +1,56 @@
+"""Bytes to text, for files as people really save them."""
+
+import codecs
+import re
+
+from memctl.errors import UnreadableError
+
+_BINARY = re.compile(r"[\x00-\x06\x0e-\x19]")
+_WIDE = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode_utf8(data: bytes) -> str:
+    """Text that encodes back to the very same bytes, a byte order mark included."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(f"not UTF-8 text (line {line})", "Save it as UTF-8.") from error
+    if "\0" in text:
+        raise UnreadableError("not UTF-8 text (it holds NUL bytes)", "Save it as UTF-8.")
+    return text
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, else UTF-16 or UTF-32 with a byte order mark, else Windows-1252."""
+    try:
+        return decode_utf8(data)
+    except UnreadableError:
+        encoding = next((name for mark, name in _WIDE if data.startswith(mark)), "cp1252")
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            text = None
+        if text is None or _BINARY.search(text) or _damaged_utf8(data, encoding):
+            raise
+        return text
+
+
+def _damaged_utf8(data: bytes, encoding: str) -> bool:
+    """Whether this is UTF-8 with a stray byte, which Windows-1252 would turn into nonsense."""
+    return encoding == "cp1252" and not data.decode(errors="ignore").isascii()
+
+
+def unix_newlines(text: str) -> str:
+    """The text with every line ending as `\\n`."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def newline_of(text: str) -> str:
+    """The line ending that the text mostly uses."""
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"

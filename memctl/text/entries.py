@@ -1,0 +1,82 @@
+"""Adding a capture to a note word for word."""
+
+import re
+from collections.abc import Sequence
+
+from memctl.text import marks
+from memctl.text.blocks import Kind
+from memctl.text.document import Document
+from memctl.text.encoding import newline_of, unix_newlines
+from memctl.text.sentences import closing, sentences
+
+UPDATES = "Updates"
+"""The heading under which entries go in a note that has sections."""
+
+_BULLET = re.compile(r"[-*+] +")
+_FILED_BULLET = re.compile(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
+_SECTION = re.compile(r"^#{2,6} ", re.M)
+
+
+def entry(text: str, capture: str, *, trap: bool = False) -> str:
+    """The markdown for one capture: a list item if it is one line, and its citation."""
+    text = marks.uncited(unix_newlines(text)).strip("\n")
+    cite = marks.citation(capture)
+    if "\n" not in text and _stands_alone(item := f"- {_unbulleted(text)}"):
+        label = "Trap: " if trap and not marks.has_trap_mark(item) else ""
+        return f"- {label}{_unbulleted(text)} {cite}"
+    if not _stands_alone(text):
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+        text = f"{fence}\n{text}\n{fence}"
+    if trap:
+        text = "\n".join(f"> {line}".rstrip() for line in ["[!WARNING]", *text.split("\n")])
+    return f"{text}\n\n{cite}"
+
+
+def append(note: str, entries: Sequence[str]) -> str:
+    """The note with entries at its end. What was there is a prefix of the result."""
+    newline = newline_of(note)
+    for addition in entries:
+        note += (_joint(note, addition) + addition + "\n").replace("\n", newline)
+    return note
+
+
+def _unbulleted(text: str) -> str:
+    text = text.strip()
+    return text[2:] if text.startswith("- ") else text
+
+
+def _stands_alone(markdown: str) -> bool:
+    """Whether all of the text shows, and leaves what follows it alone."""
+    units = sentences(markdown)
+    return (
+        bool(units)
+        and not closing(markdown)
+        and not re.search(r"<!--|^\W*(?:%%|<)", marks.without_code(markdown), re.M)
+        and all(unit.kind is not Kind.HIDDEN for unit in units)
+        and not re.match(r"\s|---\n|\+\+\+\n|- (?:```|~~~|#)", markdown)
+    )
+
+
+def _joint(note: str, addition: str) -> str:
+    """What must come between a note and its next entry."""
+    body = unix_newlines(Document.parse(note).body)
+    joint = "" if note.endswith("\n") or not note.lstrip("\ufeff") else "\n"
+    if closer := closing(body):
+        joint += f"{closer}\n"
+    if _needs_heading(body):
+        return f"{joint}{_gap(body + joint)}## {UPDATES}\n\n"
+    if _FILED_BULLET.search(body[-4096:]) and _BULLET.match(addition) and not closer:
+        return joint
+    return joint + _gap(note + joint)
+
+
+def _gap(text: str) -> str:
+    return "" if not text.strip("\ufeff") or unix_newlines(text).endswith("\n\n") else "\n"
+
+
+def _needs_heading(body: str) -> bool:
+    """Whether an entry would otherwise seem to belong to the note's last section."""
+    headings = [unit for unit in sentences(body) if unit.kind is Kind.HEADING]
+    if not headings or headings[-1].text == UPDATES:
+        return False
+    return len(headings) > 1 or bool(_SECTION.match(body.split("\n")[headings[0].line]))

@@ -1,0 +1,76 @@
+"""Text that is in a file but that a reader is told to disregard: comments and strike-outs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memctl.text import marks
+from memctl.text.blocks import Block, Kind
+from memctl.text.words import CODE_SPAN
+
+_TAGS = "del|s|strike|script|style|template"
+_HIDING_TAG = rf"<(?P<tag>(?:{_TAGS})\b|\w+(?=\s[^<>]*(?:\bhidden|display:\s*none)))[^<>]*>"
+_OPENER = re.compile(rf"{CODE_SPAN}|<!--|~~(?=\S)|%%|{_HIDING_TAG}", re.S | re.I)
+_LINK_COMMENT = re.compile(r"\[[^\]\n]*\]:\s*(?:#|<>)\s")
+
+
+class Hider:
+    """Splits hidden spans off each block in turn. A span may run across blocks."""
+
+    def __init__(self, body: str) -> None:
+        self._lines = body.lower().split("\n")
+        self.closer = ""
+        """What would end the span that is open now."""
+
+    def split(self, block: Block) -> Iterator[Block]:
+        """The block's visible part, then each of its hidden parts."""
+        if block.kind is Kind.CODE and not self.closer:
+            yield block
+            return
+        if _LINK_COMMENT.match(block.text):
+            yield replace(block, kind=Kind.HIDDEN)
+            return
+        visible, hidden = "", []
+        rest = block.text
+        while rest:
+            if self.closer:
+                span, rest = self._close(rest)
+                hidden.append(replace(block, kind=Kind.HIDDEN, text=span))
+                visible += "\n" * span.count("\n")
+            else:
+                shown, rest = self._open(rest, visible, block)
+                visible += shown
+        yield replace(block, text=visible)
+        yield from hidden
+
+    def _close(self, text: str) -> tuple[str, str]:
+        match = re.search(re.escape(self.closer), text, re.I)
+        if match is None:
+            return text, ""
+        self.closer = ""
+        return text[: match.start()], text[match.end() :]
+
+    def _open(self, text: str, before: str, block: Block) -> tuple[str, str]:
+        """Split at the first opener that really hides something."""
+        for match in _OPENER.finditer(text):
+            if match["code"]:
+                continue
+            if citation := marks.CITATION.match(text, match.start()):
+                return text[: match.end() - len(match[0])] + citation[0], text[citation.end() :]
+            tag = match["tag"]
+            closer = f"</{tag.lower()}>" if tag else "-->" if match[0] == "<!--" else match[0]
+            shown, rest = text[: match.start()], text[match.end() :]
+            starts_line = not (before + shown).rpartition("\n")[2].strip()
+            if closer in rest.lower() or (starts_line and self._closes_later(closer, block)):
+                self.closer = closer
+                return shown, rest
+        return text, ""
+
+    def _closes_later(self, closer: str, block: Block) -> bool:
+        if closer in ("-->", "~~"):
+            return (
+                closer == "-->"
+            )  # A comment needs no end to hide; a strike-out stays in its block.
+        return any(
+            closer in line for line in self._lines[block.line + block.text.count("\n") + 1 :]
+        )

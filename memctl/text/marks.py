@@ -1,0 +1,70 @@
+"""The ways in which people, and memctl, mark text."""
+
+import re
+
+from memctl.text.words import CODE_SPAN
+
+CITATION = re.compile(r"[ \t]*<!-- capture (?P<id>[\w-]+) -->")
+"""The trailing comment by which a filed line names its capture."""
+
+_LABELS = "trap|gotcha|pitfall|footgun|warning|caution|danger|important|beware"
+_SECTIONS = "traps|gotchas|pitfalls|footguns"
+_CODE = re.compile(CODE_SPAN, re.S)
+_TRAP_MARK = re.compile(
+    rf"^\W*_*(?:\d[\d.-]*\W+)?(?i:{_LABELS}|注意|警告)[*_]*(?:\s*[:：!—]|\s+[-–]\s|\])"
+    r"|\b(?:WARNING|CAUTION|DANGER)\b|⚠"
+)
+_TRAP_HEADING = re.compile(
+    rf"\b(?:{_SECTIONS})\b|^\W*(?:known |common )?(?:(?:{_LABELS}|caveat)s?|注意事项|注意点)\W*$",
+    re.I,
+)
+_LEAD_IN = re.compile(
+    rf"[\W_]*(?:known |common )?(?:{_LABELS}|caveat)s?[\W_]*|!!! +(?:{_LABELS})\b.*", re.I
+)
+_CALLOUT = re.compile(rf"\[!(?:{_LABELS}|attention|bug|error|failure)\][+-]?", re.I)
+_CONTAINER = re.compile(rf":::+ *\{{?(?:{_LABELS})\b", re.I)
+
+
+def citation(capture: str) -> str:
+    """The comment that names a capture."""
+    return f"<!-- capture {capture} -->"
+
+
+def cited(text: str) -> set[str]:
+    """The captures that a text names."""
+    return set(CITATION.findall(text))
+
+
+def uncited(text: str) -> str:
+    """The text without its citations."""
+    return CITATION.sub("", text)
+
+
+def without_code(text: str) -> str:
+    """The text with each code span as one placeholder word."""
+    return _CODE.sub("CODE", text)
+
+
+def has_trap_mark(sentence: str) -> bool:
+    """Whether a sentence says `Trap:`, `WARNING` or the like."""
+    return bool(_TRAP_MARK.search(without_code(sentence)))
+
+
+def is_trap_heading(heading: str) -> bool:
+    """Whether everything under this heading is a trap."""
+    return bool(_TRAP_HEADING.search(heading))
+
+
+def is_lead_in(text: str) -> bool:
+    """Whether this is a bare label, such as `**Gotchas:**`, that marks what follows it."""
+    return bool(_LEAD_IN.fullmatch(text) or _CALLOUT.fullmatch(text))
+
+
+def opens_callout(paragraph: str) -> bool:
+    """Whether a quote that starts so is a warning callout."""
+    return bool(_CALLOUT.match(paragraph))
+
+
+def opens_container(paragraph: str) -> bool:
+    """Whether this starts a `:::warning` block."""
+    return bool(_CONTAINER.match(paragraph))

@@ -1,0 +1,43 @@
+"""Small pieces of English for messages and titles."""
+
+import re
+
+from memctl import thresholds
+from memctl.text import marks
+from memctl.text.blocks import Kind
+from memctl.text.sentences import sentences
+from memctl.text.words import LINKING, terms
+
+_CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(|[，；：]| (?:because|since|so|but|which|when) ")
+_DANGLING = LINKING | {"as", "or", "than", "not"}
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 note" and "2 notes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, width: int) -> str:
+    """The text on one line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def opening_words(text: str) -> str:
+    """A title made without a model: the text's first clause, or its first few words."""
+    units = [unit for unit in sentences(text) if not marks.is_lead_in(unit.text)]
+    prose = next((unit.text for unit in units if unit.kind is not Kind.CODE), None)
+    first = (prose or (units[0].text if units else text)).replace("`", "")
+    label, _, rest = first.partition(":")
+    first = rest if marks.is_lead_in(label) else first
+    ends = (end.start() for end in _CLAUSE_END.finditer(first))
+    clause = next((first[:end] for end in ends if len(first[:end].split()) >= 3), first)
+    return tidy_title(" ".join(clause.split()[: thresholds.TITLE_WORDS])) or "Untitled"
+
+
+def tidy_title(title: str) -> str:
+    """One line that does not end in punctuation or a dangling word."""
+    parts = "".join(c if c.isprintable() else " " for c in title).split()
+    while len(parts) > 1 and (parts[-1].lower() in _DANGLING or not terms(parts[-1])):
+        parts.pop()
+    return shorten(" ".join(parts).rstrip(".,;:。"), 100)

@@ -1,0 +1,62 @@
+"""Finding and masking credentials."""
+
+import re
+
+_KNOWN = {
+    "private-key": (
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r"(?:(?s:.{0,16384}?)-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:\s+[A-Za-z0-9+/=]{20,})+)"
+    ),
+    "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
+    "gitlab-token": r"gl(?:pat|rt|dt)-[\w-]{20,}",
+    "api-key": r"sk-(?:ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}",
+    "stripe-key": r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    "aws-key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "google-key": r"AIza[\w-]{35}",
+    "slack-token": r"xox[abeprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}",
+    "telegram-token": r"(?:bot)?\d{8,12}:[A-Za-z][\w-]{33,}",
+    "registry-token": r"(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}",
+    "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "jwt": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+}
+_TOKENS = {kind: re.compile(rf"(?<![A-Za-z0-9])(?:{shape})") for kind, shape in _KNOWN.items()}
+
+_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)"
+_IN_CONTEXT = (
+    re.compile(r"(?P<lead>://[^\s/:@]{0,200}:)(?P<value>[^\s/]{1,200})(?=@[\w.\[-])"),
+    re.compile(
+        r"(?P<lead>\b(?:Bearer|Authorization: *(?:Basic|token)) +)(?P<value>[\w.~+/=-]{16,})"
+    ),
+    re.compile(rf"(?P<lead>{_NAME}[\"']? *[:=] *([\"']))(?P<value>[^\"'\n]{{6,}})(?=\2)", re.I),
+    re.compile(
+        rf"(?P<lead>{_NAME}(?: *= *|: *|(?<=password) is |(?<=--password) ))"
+        r"(?P<value>[^\s\"'`,;&]{5,}[^\s\"'`,;&.)])",
+        re.I,
+    ),
+)
+# Says where a secret is, not what it is: a variable, a placeholder, a path, a call, a mask.
+_REFERENCE = re.compile(
+    r"[$<{%*\[~].*|\.{0,2}/[\w./-]+|[A-Z]+(?:_[A-Z0-9]+)+|[a-z_]+(?:\.[A-Za-z_]+)+|[\w.]+[(\[].*"
+    r"|x+|(?i:password|secret|token|pass)"
+)
+
+
+def find(text: str) -> str | None:
+    """The kind of the first credential that is unmistakable by its shape alone."""
+    return next((kind for kind, token in _TOKENS.items() if token.search(text)), None)
+
+
+def mask(text: str) -> str:
+    """The text with each credential replaced by `[masked:<kind>]`."""
+    for kind, token in _TOKENS.items():
+        text = token.sub(f"[masked:{kind}]", text)
+    for pattern in _IN_CONTEXT:
+        text = pattern.sub(_mask_value, text)
+    return text
+
+
+def _mask_value(match: re.Match[str]) -> str:
+    lead, value = match["lead"], match["value"]
+    # After a colon or "is" comes prose as often as a value: "token: expires hourly".
+    prose = lead.endswith(" ") and "=" not in lead and re.fullmatch(r"[A-Za-z][a-z-]*", value)
+    return match[0] if prose or _REFERENCE.fullmatch(value) else f"{lead}[masked:secret]"

@@ -1,0 +1,83 @@
+"""A body as the units that the guard accounts for: sentences, table rows and code lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from memctl.text import marks
+from memctl.text.blocks import Block, Kind, blocks, open_fence
+from memctl.text.encoding import unix_newlines
+from memctl.text.hidden import Hider
+from memctl.text.splitting import split
+from memctl.text.words import CJK
+
+_WIDE = f"[{CJK}、，。]"
+_WIDE_WRAP = re.compile(rf"(?<={_WIDE})\n(?={_WIDE})")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One unit of a note."""
+
+    text: str
+    """Its words on one line, as written. A code line keeps its indentation."""
+    kind: Kind
+    line: int
+    """Where it starts in the body, counted from 0."""
+    block: int
+    """The line on which its paragraph starts."""
+    raw: str
+    """Its text with the line breaks still in."""
+    marked: bool = False
+    """Whether the author marked it as a trap."""
+
+    @property
+    def last_line(self) -> int:
+        """Where it ends in the body."""
+        return self.line + self.raw.count("\n")
+
+
+@lru_cache(maxsize=256)
+def sentences(body: str) -> tuple[Sentence, ...]:
+    """Every unit of a body, in order. Citations are not part of any."""
+    hider = Hider(unix_newlines(body))
+    parts = (part for block in blocks(body) for part in hider.split(block))
+    return tuple(unit for part in parts for unit in _units(part) if unit.text.strip())
+
+
+def closing(body: str) -> str:
+    """The line that must follow a body so that more text would not land in a fence or comment."""
+    hider = Hider(unix_newlines(body))
+    for block in blocks(body):
+        list(hider.split(block))
+    return hider.closer or open_fence(body)
+
+
+def one_line(text: str) -> str:
+    """The text with its wrapping undone."""
+    return " ".join(_WIDE_WRAP.sub("", text).split())
+
+
+def _units(block: Block) -> Iterator[Sentence]:
+    if block.kind is Kind.CODE:
+        code = block.text.rstrip()
+        yield Sentence(code, block.kind, block.line, block.line, code, block.marked)
+        return
+    whole = [(0, len(block.text))]
+    marked = block.marked
+    line = block.line
+    for start, end in split(block.text) if block.kind is Kind.PROSE else whole:
+        piece = marks.uncited(block.text[start:end])
+        raw = piece.strip()
+        first = line + piece[: len(piece) - len(piece.lstrip())].count("\n")
+        line += piece.count("\n")
+        text = _cells(raw) if block.kind is Kind.ROW else one_line(raw)
+        # A mark covers the rest of its paragraph or list item.
+        marked = marked or marks.has_trap_mark(text) or marks.is_lead_in(text)
+        yield Sentence(text, block.kind, first, block.line, raw, marked)
+
+
+def _cells(row: str) -> str:
+    cells = re.split(r"(?<!\\)\|", row.removeprefix("|").removesuffix("|"))
+    return "| " + " | ".join(map(one_line, cells)) + " |"

@@ -1,0 +1,88 @@
+"""Words, and the part of each that a rewording may not change."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+CODE_SPAN = r"(?<![`\\])(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+
+_BREAKS = "—–…。，、；：！？「」『』（）"
+_PIECE = re.compile(rf"{CODE_SPAN}|\n|[{CJK}{_BREAKS}]|`|[^\s`{CJK}{_BREAKS}]+", re.S)
+_EMPHASIS = re.compile(
+    rf"{CODE_SPAN}|(?<![\w*])(?P<mark>\*{{1,3}}|_)(?=[^\s*_./])"
+    r"(?P<inner>[^*]{1,2000}?)(?<=[^\s_/])(?P=mark)(?![\w*])",
+    re.S,
+)
+_OPENERS, _CLOSERS = "([\"'“‘¿¡", ")]\"'”’.,;:!?"
+_PUNCTUATION = frozenset(f"{_OPENERS}{_CLOSERS}{_BREAKS}-`") - {"?", "？"} | {"--"}
+_CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}
+_CLITICS = {"n't": " not", "'s": "", "'re": "", "'m": "", "'ve": " have", "'ll": " will"}
+_FILLER = frozenset(
+    """a an the am is are be do does and of that which we i our my it its there please just also
+    simply really actually currently""".split()  # noqa: SIM905
+)
+LINKING = frozenset({"to", "in", "on", "at", "by", "for", "with", "from"})
+NEGATIONS = frozenset(
+    """not no never none nothing nobody neither nor without avoid instead rather unless except
+    false wrong untrue obsolete outdated deprecated ignore formerly previously
+    不 没 无 無 别 勿 禁 未""".split()  # noqa: SIM905
+)
+
+
+class Word(NamedTuple):
+    """One word or punctuation mark."""
+
+    text: str
+    term: str
+    """What it means to the guard: "" for filler and punctuation, the exact text for a literal."""
+    line: int
+    """How many line breaks come before it."""
+    literal: bool = False
+
+
+def words(text: str) -> list[Word]:
+    """The words of some inline markdown, less its emphasis marks and backticks."""
+    text = unicodedata.normalize("NFC", text).replace("](", "] (")
+    text = _EMPHASIS.sub(lambda match: match["inner"] or match[0], text)
+    found: list[Word] = []
+    line = 0
+    for piece in _PIECE.finditer(text):
+        if piece["code"]:
+            found += (Word(part, part, line, True) for part in piece["code"].split())
+        elif piece[0] != "\n":
+            found += _chunk(piece[0], line, first=not found)
+        line += piece[0].count("\n")
+    return found
+
+
+@lru_cache(maxsize=4096)
+def terms(text: str) -> tuple[str, ...]:
+    """What a text says, in order. Two texts with the same terms are rewordings of each other."""
+    return tuple(term for word in words(text) for term in word.term.split())
+
+
+def _chunk(chunk: str, line: int, *, first: bool) -> Iterator[Word]:
+    if chunk in _PUNCTUATION:
+        yield Word(chunk, "", line)
+        return
+    rest = chunk.lstrip(_OPENERS)
+    core = rest.rstrip(_CLOSERS)
+    yield from (Word(mark, "", line) for mark in chunk[: len(chunk) - len(rest)])
+    if core:
+        yield _word(core.replace("’", "'"), line, first=first)
+    yield from (Word(mark, mark if mark == "?" else "", line) for mark in rest[len(core) :])
+
+
+def _word(text: str, line: int, *, first: bool) -> Word:
+    lower = text.lower()
+    plain = text.replace("'", "").isalpha() and text[1:] == lower[1:] and (first or text != "A")
+    if not plain and lower not in NEGATIONS and not lower.endswith("n't"):
+        return Word(text, text.removesuffix("'s"), line, True)
+    spelt = _CONTRACTIONS.get(lower, lower)
+    for clitic, full in _CLITICS.items():
+        if spelt.endswith(clitic):
+            spelt = spelt.removesuffix(clitic) + full
+    return Word(text, " ".join(part for part in spelt.split() if part not in _FILLER), line)
