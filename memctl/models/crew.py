@@ -1,0 +1,99 @@
+"""Choosing and loading the models for one night."""
+
+import os
+from dataclasses import dataclass, field
+
+from memctl import thresholds
+from memctl.errors import ModelError
+from memctl.models import hub, roles
+from memctl.models.roles import Embedder, Scorer, Writer
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which models the owner asked for. An empty name means the default."""
+
+    embedder: str = ""
+    scorer: str = ""
+    writer: str = ""
+    server: str = ""
+    context: int = thresholds.WRITER_CONTEXT
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The model for each role."""
+        return {
+            "embedder": self.embedder or roles.EMBEDDER,
+            "scorer": self.scorer or roles.SCORER,
+            "writer": self.writer or ("default" if self.server else roles.WRITER),
+        }
+
+    @property
+    def local_names(self) -> list[str]:
+        """The models that run on this machine, each once."""
+        local = (name for role, name in self.names.items() if role != "writer" or not self.server)
+        return list(dict.fromkeys(local))
+
+
+@dataclass
+class Crew:
+    """The models at hand, and a word on each one that is not."""
+
+    embedder: Embedder
+    scorer: Scorer | None = None
+    writer: Writer | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+def load_embedder(choice: Choice, say: hub.Say) -> Embedder:
+    """The embedder, downloaded on first use."""
+    from memctl.models.embedder import OnnxEmbedder
+
+    name = choice.names["embedder"]
+    model = hub.pull(name, say, embedder=True)
+    return OnnxEmbedder(name, model, model.with_name(hub.TOKENIZER))
+
+
+def assemble(choice: Choice, say: hub.Say, *, language_models: bool = True) -> Crew:
+    """Gather what is available. A writer that the owner named must be; the defaults may not."""
+    crew = Crew(load_embedder(choice, say))
+    verbatim = "No language model ran: captures were filed word for word, by embeddings."
+    if not language_models:
+        crew.notices.append(verbatim)
+        return crew
+    crew.writer = _writer(choice, say)
+    try:
+        crew.scorer = _scorer(choice, say)
+    except ModelError as error:
+        lead = "No scorer ran: captures were filed by embeddings." if crew.writer else verbatim
+        crew.notices.append(f"{lead} {error}")
+    if crew.scorer and not crew.writer:
+        crew.notices.append(
+            "No writer ran: captures were filed word for word. "
+            "`memctl model pull` gets the default one (a 3.4 GB download)."
+        )
+    return crew
+
+
+def _scorer(choice: Choice, say: hub.Say) -> Scorer:
+    if not hub.has_llama():
+        raise ModelError("llama.cpp is not installed.", hub.INSTALL_LLM)
+    from memctl.models.llama import LlamaScorer
+
+    name = choice.names["scorer"]
+    return LlamaScorer(name, hub.pull(name, say))
+
+
+def _writer(choice: Choice, say: hub.Say) -> Writer | None:
+    name = choice.names["writer"]
+    if choice.server:
+        from memctl.models.server import ServerWriter
+
+        return ServerWriter(name, choice.server, choice.context, os.environ.get("MEMCTL_API_KEY"))
+    if not choice.writer and not (hub.has_llama() and hub.locate(name)):
+        return None  # Gigabytes are never downloaded unasked.
+    if not hub.has_llama():
+        raise ModelError(f"The writer {name} needs llama.cpp.", hub.INSTALL_LLM)
+    from memctl.models.llama import LlamaWriter
+
+    return LlamaWriter(name, hub.pull(name, say), choice.context)

@@ -1,0 +1,178 @@
+"""Where models live on this machine, and how they get there."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import platformdirs
+
+from memctl.errors import ModelError
+
+Say = Callable[[str], None]
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_GGUF_PREFERENCE = ("q4_k_m", "q8_0", "q5_k_m", "q4_0", "f16", ".gguf")
+_ONNX_PREFERENCE = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+GGUF, ONNX, TOKENIZER = "model.gguf", "model.onnx", "tokenizer.json"
+
+INSTALL_LLM = 'Install memctl with its `llm` extra: `pip install ".[llm]"` in a clone.'
+
+
+def has_llama() -> bool:
+    """Whether language models can run in this process."""
+    return find_spec("llama_cpp") is not None
+
+
+def models_folder() -> Path:
+    """The folder of pulled models, shared by every store."""
+    return Path(
+        os.environ.get("MEMCTL_MODELS") or platformdirs.user_cache_path("memctl") / "models"
+    )
+
+
+def pulled() -> list[str]:
+    """The hub names of the models that are on this machine."""
+    folders = sorted(models_folder().glob("[!.]*--*"))
+    return [folder.name.replace("--", "/", 1) for folder in folders]
+
+
+def locate(name: str) -> Path | None:
+    """The GGUF or ONNX file of a hub name or path, if it is on this machine."""
+    if not _is_hub_name(name):
+        path = Path(name).expanduser()
+        return next((file for file in (path, path / ONNX) if file.is_file()), None)
+    folder = _folder(name)
+    return next((file for file in (folder / GGUF, folder / ONNX) if file.is_file()), None)
+
+
+def pull(name: str, say: Say, *, embedder: bool = False, force: bool = False) -> Path:
+    """Make sure that a model is on this machine, and return its file."""
+    found = locate(name)
+    if not _is_hub_name(name):
+        return _checked(name, found, embedder)
+    if found and not force:
+        return found
+    target = _folder(name)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".pull-", dir=target.parent) as scratch, _hub(name):
+        staged = Path(scratch, "model")
+        staged.mkdir()
+        say(f"Downloading {name}")
+        if embedder:
+            _fetch_onnx(name, staged, force)
+        else:
+            _fetch_gguf(name, staged / GGUF, say, force)
+        shutil.rmtree(target, ignore_errors=True)
+        staged.rename(target)
+    return target / (ONNX if embedder else GGUF)
+
+
+def _is_hub_name(name: str) -> bool:
+    return bool(_HUB_NAME.fullmatch(name)) and not name.lower().endswith(".gguf")
+
+
+def _folder(name: str) -> Path:
+    return models_folder() / name.replace("/", "--")
+
+
+def _checked(name: str, path: Path | None, embedder: bool) -> Path:
+    cure = "Give a hub name such as publisher/model, or the path of a .gguf file."
+    if path is None:
+        raise ModelError(f"There is no model at {name}.", cure)
+    with path.open("rb") as file:
+        if not embedder and file.read(4) != b"GGUF":
+            raise ModelError(f"{name} is not a GGUF file.", cure)
+    return path
+
+
+@contextmanager
+def _hub(name: str) -> Iterator[None]:
+    """Name the model in whatever goes wrong while it is fetched."""
+    from httpx2 import HTTPError  # The hub's client.
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(f"Cannot use {name}. {error.cause}", error.cure) from error
+    except (OSError, HTTPError, HFValidationError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot download {name}: {reason}",
+            "Check the name, the network and the free disk space; a gated model needs HF_TOKEN.",
+        ) from error
+
+
+def _files(repository: str) -> list[str]:
+    from huggingface_hub import list_repo_files
+
+    return sorted(list_repo_files(repository))
+
+
+def _download(repository: str, file: str, force: bool) -> Path:
+    """Download into the hub's own cache, which resumes and shows a progress bar."""
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(repository, file, force_download=force))
+
+
+def _keep(cached: Path, target: Path) -> None:
+    """Hold on to a downloaded file, so that clearing the hub's cache does not take it."""
+    try:
+        target.hardlink_to(cached.resolve())
+    except OSError:
+        shutil.copyfile(cached, target)
+
+
+def _fetch_onnx(name: str, folder: Path, force: bool) -> None:
+    files = _files(name)
+    model = next((file for file in _ONNX_PREFERENCE if file in files), None)
+    if model is None:
+        raise ModelError("It has no ONNX file.", "Choose an ONNX export of a sentence embedder.")
+    _keep(_download(name, model, force), folder / ONNX)
+    _keep(_download(name, TOKENIZER, force), folder / TOKENIZER)
+
+
+def _fetch_gguf(name: str, target: Path, say: Say, force: bool) -> None:
+    files = _files(name)
+    if published := _published_gguf(name, files):
+        _keep(_download(*published, force), target)
+        return
+    weights = [file for file in files if re.fullmatch(r"model[\w-]*\.safetensors", file)]
+    if not weights or "config.json" not in files:
+        raise ModelError("It has neither GGUF nor safetensors files.", "Choose another model.")
+    if not has_llama():
+        raise ModelError("Converting it to GGUF needs llama.cpp.", INSTALL_LLM)
+    from memctl.models import convert
+
+    folder = _download(name, "config.json", force).parent
+    for file in filter(re.compile(r"(tokenizer|special_tokens|chat_template).*").fullmatch, files):
+        _download(name, file, force)
+    convert.check_convertible(folder)
+    for file in weights:
+        _download(name, file, force)
+    say(f"Converting {name} to GGUF (about a minute for each billion parameters)")
+    convert.convert(folder, target)
+
+
+def _published_gguf(name: str, files: list[str]) -> tuple[str, str] | None:
+    """The publisher's own GGUF: in the model's repository, or in its `-GGUF` twin."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    if file := _best_gguf(files):
+        return name, file
+    try:
+        file = _best_gguf(_files(f"{name}-GGUF"))
+    except HfHubHTTPError:
+        return None
+    return (f"{name}-GGUF", file) if file else None
+
+
+def _best_gguf(files: list[str]) -> str | None:
+    whole = [f for f in files if f.endswith(".gguf") and not re.search(r"-of-\d+|mmproj", f)]
+    return next((f for wanted in _GGUF_PREFERENCE for f in whole if wanted in f.lower()), None)

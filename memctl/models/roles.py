@@ -1,0 +1,95 @@
+"""What the rest of memctl may ask of a model."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from memctl.errors import ModelError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+SCORER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+@dataclass(frozen=True)
+class Question:
+    """A chat prompt whose answer is a JSON object with one string field."""
+
+    instruction: str
+    text: str
+    field: str
+    max_tokens: int
+    examples: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON schema that binds the answer."""
+        return {
+            "type": "object",
+            "properties": {self.field: {"type": "string"}},
+            "required": [self.field],
+            "additionalProperties": False,
+        }
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The prompt as chat messages."""
+        messages = [{"role": "system", "content": self.instruction}]
+        for text, answer in self.examples:
+            messages.append({"role": "user", "content": text})
+            messages.append({"role": "assistant", "content": json.dumps({self.field: answer})})
+        return [*messages, {"role": "user", "content": self.text}]
+
+    def read(self, completion: Any) -> str:
+        """The answer within an OpenAI-style completion, which is trusted in nothing."""
+        try:
+            choice = completion["choices"][0]
+            if choice.get("finish_reason") == "length":
+                raise ModelError(f"The writer's answer was cut off at {self.max_tokens} tokens.")
+            answer = json.loads(choice["message"]["content"], strict=False)[self.field]
+            answer.encode()  # Only a string has this, and a lone surrogate fails it.
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(
+                f'The writer did not answer with JSON holding the string "{self.field}".',
+                "Check that the model or server supports JSON schemas.",
+            ) from error
+        return str(answer)
+
+
+class Embedder(Protocol):
+    """Turns texts into unit vectors."""
+
+    name: str
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text."""
+
+
+class Scorer(Protocol):
+    """Says how well one text follows from another."""
+
+    name: str
+
+    def likelihood(self, context: str, text: str) -> float | None:
+        """Mean log-probability of a token of `text` after `context`; None if they do not fit."""
+
+
+class Writer(Protocol):
+    """Answers schema-bound questions."""
+
+    name: str
+
+    def fits(self, question: Question) -> bool:
+        """Whether the whole question and its longest answer fit the model's context."""
+
+    def answer(self, question: Question) -> str:
+        """The answer's one field. Raises ModelError if there is no usable answer."""
