@@ -1,0 +1,1 @@
+"""The store on disk: its files, its git repository, its lock."""

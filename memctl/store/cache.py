@@ -1,0 +1,78 @@
+"""Results that can be worked out again, kept by the content they came from."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memctl.store import files
+
+
+def cache_folder(root: Path) -> Path:
+    """The store's `.memctl/`, which keeps itself out of git."""
+    folder = root / ".memctl"
+    if not (folder / ".gitignore").exists():
+        files.write(folder / ".gitignore", b"*\n")
+    return folder
+
+
+class Cache:
+    """A cache that is never in the way: if it is damaged or read-only, work is done again."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def one(self, kind: str, source: str, compute: Callable[[], bytes]) -> bytes:
+        """The result for one source."""
+        return self.many(kind, [source], lambda _: compute())[0]
+
+    def many(
+        self, kind: str, sources: Sequence[str], compute: Callable[[str], bytes]
+    ) -> list[bytes]:
+        """The result for each source. `kind` names the computation and its version."""
+        results = []
+        with closing(self._connect()) as database:
+            for source in sources:
+                key = hashlib.sha256(f"{kind}\0{source}".encode()).digest()
+                if (result := self._get(database, key)) is None:
+                    result = compute(source)
+                    with suppress(sqlite3.Error):
+                        database.execute(
+                            "INSERT OR REPLACE INTO results VALUES (?, ?)", (key, result)
+                        )
+                results.append(result)
+        return results
+
+    def _get(self, database: sqlite3.Connection, key: bytes) -> bytes | None:
+        try:
+            row = database.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+        except sqlite3.Error as error:
+            self._discard_if_damaged(error)
+            return None
+        return row[0] if row else None
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            return _open(cache_folder(self._root) / "cache.sqlite")
+        except (OSError, sqlite3.Error) as error:
+            self._discard_if_damaged(error)
+            return _open(":memory:")
+
+    def _discard_if_damaged(self, error: Exception) -> None:
+        if type(error) is sqlite3.DatabaseError:  # Its subclasses mean busy, full or read-only.
+            for path in self._root.glob(".memctl/cache.sqlite*"):
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _open(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, isolation_level=None, timeout=1)
+    try:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database

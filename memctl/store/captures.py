@@ -1,0 +1,196 @@
+"""Captures: their files, and their way from the inbox to the archive."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+from memctl.errors import UnreadableError
+from memctl.store import journal, names
+from memctl.store.config import Folders
+from memctl.store.git import Changes
+from memctl.store.snapshot import Snapshot
+from memctl.text import entries
+from memctl.text.document import Document, Value
+from memctl.text.encoding import decode_utf8, unix_newlines
+
+ID = re.compile(r"\d{8}-[0-9a-f]{6}-[0-9a-f]{4}")
+"""The day, a fingerprint of the text, and a random part."""
+
+
+class Status(StrEnum):
+    """What became of a capture."""
+
+    PENDING = "pending"
+    FILED = "filed"
+    DUPLICATE = "duplicate"
+    SCRAP = "scrap"
+    REJECTED = "rejected"
+
+
+def _normal(text: str) -> str:
+    return " ".join(text.split())
+
+
+def fingerprint(text: str) -> str:
+    """The middle of an id. It narrows the search for a duplicate to a file or two."""
+    return hashlib.sha256(_normal(text).encode()).hexdigest()[:6]
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One thing that somebody learned, in their words."""
+
+    id: str
+    document: Document
+
+    @classmethod
+    def create(cls, text: str, project: str | None, *, trap: bool) -> Self:
+        """A new capture of text whose secrets are already masked."""
+        created = journal.now()
+        id = f"{created[:10].replace('-', '')}-{fingerprint(text)}-{secrets.token_hex(2)}"
+        fields: dict[str, Value] = {"id": id, "created": created}
+        if project:
+            fields["project"] = project
+        return cls(id, Document.create({**fields, "trap": trap, "status": "pending"}, text + "\n"))
+
+    @classmethod
+    def parse(cls, path: str, data: bytes) -> Self | None:
+        """The capture in a file, or None if the file is somebody's own."""
+        id = names.stem(path.rpartition("/")[2])
+        try:
+            document = Document.parse(decode_utf8(data))
+        except UnreadableError:
+            return None
+        return cls(id, document) if ID.fullmatch(id) and document.string("id") == id else None
+
+    @property
+    def text(self) -> str:
+        """Its words."""
+        return self.document.body.rstrip()
+
+    @property
+    def created(self) -> str:
+        """When it was captured."""
+        return self.document.string("created")
+
+    @property
+    def project(self) -> str | None:
+        """Its project, or None if it is global."""
+        project = self.document.string("project")
+        return None if names.flaw(project) or project == names.GLOBAL else project
+
+    @property
+    def trap(self) -> bool:
+        """Whether it was captured with `--trap`."""
+        return self.document.string("trap") == "true"
+
+    @property
+    def status(self) -> str:
+        """A `Status` value."""
+        return self.document.string("status")
+
+    @property
+    def note(self) -> str | None:
+        """The note that it was filed in, or that it repeats."""
+        return self.document.string("note") or None
+
+    @property
+    def entry(self) -> str:
+        """The markdown that files it word for word."""
+        return entries.entry(unix_newlines(self.text), self.id, trap=self.trap)
+
+    @property
+    def moved_to(self) -> str | None:
+        """The note that the owner chose for it, unless they have ruled on it again since."""
+        verb, _, note = "".join(self.document.strings("rulings")[-1:]).partition(" ")
+        return note if verb == "move" else None
+
+    def may_go_to(self, note: str | None) -> bool:
+        """Whether the owner's rulings allow this note. None stands for the scraps."""
+        if self.moved_to:
+            return note == self.moved_to
+        return f"reject {note or ''}".strip() not in self.document.strings("rulings")
+
+    def ruled(self, *rulings: tuple[str, str | None]) -> Self:
+        """With more rulings, each a verb and a note.
+
+        They share the one line after `status`, so that git sees a conflict between a ruling and
+        any stale branch that files the capture.
+        """
+        added = [f"{verb} {note or ''}".strip() for verb, note in rulings]
+        return self.with_field("rulings", [*self.document.strings("rulings"), *added])
+
+    def with_field(self, key: str, value: Value | None) -> Self:
+        """With one field of its front matter set or removed."""
+        return replace(self, document=self.document.with_field(key, value))
+
+    def says(self, text: str) -> bool:
+        """Whether it is this text, spacing aside."""
+        return _normal(self.text) == _normal(text)
+
+
+class Captures:
+    """The captures of one snapshot, and the changes that move them."""
+
+    def __init__(self, snapshot: Snapshot, folders: Folders) -> None:
+        self._snapshot = snapshot
+        self._folders = folders
+
+    def inbox_path(self, id: str) -> str:
+        """Where a capture waits."""
+        return f"{self._folders.inbox}/{id}.md"
+
+    def archive_path(self, id: str) -> str:
+        """Where a capture rests."""
+        return f"{self._folders.archive}/{id[:4]}/{id[4:6]}/{id}.md"
+
+    def path(self, capture: Capture) -> str:
+        """Where a capture with this status belongs."""
+        pending = capture.status == Status.PENDING
+        return (self.inbox_path if pending else self.archive_path)(capture.id)
+
+    def at(self, paths: Iterable[str]) -> list[Capture]:
+        """The captures in these files, oldest first."""
+        files = self._snapshot.read_many(path for path in paths if path.endswith(".md"))
+        captures = filter(None, (Capture.parse(path, data) for path, data in files.items()))
+        return sorted(captures, key=lambda capture: (capture.created, capture.id))
+
+    def pending(self, ids: Iterable[str] | None = None) -> list[Capture]:
+        """What is in the inbox: all of it, or those with these ids."""
+        if ids is None:
+            ids = (
+                names.stem(p.rpartition("/")[2]) for p in self._snapshot.paths(self._folders.inbox)
+            )
+        return self.at(map(self.inbox_path, ids))
+
+    def get(self, id: str) -> Capture | None:
+        """One capture, wherever it is."""
+        found = self.at([self.inbox_path(id), self.archive_path(id)]) if ID.fullmatch(id) else []
+        return found[0] if found else None
+
+    def saying(self, text: str) -> list[Capture]:
+        """Every capture of this text."""
+        mark = f"-{fingerprint(text)}-"
+        folders = self._folders.inbox, self._folders.archive
+        paths = (
+            path for folder in folders for path in self._snapshot.paths(folder) if mark in path
+        )
+        return [capture for capture in self.at(paths) if capture.says(text)]
+
+    def save(self, capture: Capture) -> Changes:
+        """The change that writes a capture where it belongs."""
+        return {self.path(capture): capture.document.text.encode()}
+
+    def archive(self, capture: Capture, status: Status, note: str | None = None) -> Changes:
+        """The change that takes a capture out of the inbox, with its outcome."""
+        settled = capture.with_field("status", status.value).with_field("note", note)
+        return {self.inbox_path(capture.id): None, **self.save(settled)}
+
+    def reopen(self, capture: Capture) -> Changes:
+        """The change that puts an archived capture back in the inbox."""
+        pending = capture.with_field("status", Status.PENDING.value).with_field("note", None)
+        return {self.archive_path(capture.id): None, **self.save(pending)}

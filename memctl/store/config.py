@@ -1,0 +1,186 @@
+"""memctl.toml, and the user's own record of where the store is."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import platformdirs
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+from memctl.store import files, names
+
+FILE = "memctl.toml"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where things are, from the store's root. `notes` is "." in an adopted repository."""
+
+    notes: str = "notes"
+    hot: str = "hot"
+    inbox: str = "inbox"
+    archive: str = "archive"
+    decisions: str = "decisions"
+
+    def __post_init__(self) -> None:
+        own = astuple(self)[1:]
+        for name in own if self.notes == "." else (self.notes, *own):
+            if reason := names.flaw(name):
+                raise ValueError(f"the folder {name!r} {reason}")
+        if len(set(astuple(self))) < len(fields(self)):
+            raise ValueError("two folders have the same name")
+
+    def is_own(self, path: str) -> bool:
+        """Whether a path is in one of the folders that hold no notes."""
+        own = self.hot, self.inbox, self.archive, self.decisions
+        return names.fold(path).startswith(tuple(f"{names.fold(folder)}/" for folder in own))
+
+    @property
+    def brief(self) -> str:
+        """The generated copy of the brief."""
+        return f"{self.hot}/traps.md"
+
+
+@dataclass(frozen=True)
+class GuardSettings:
+    """The `[guard]` table."""
+
+    floor: float = thresholds.FLOOR
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.floor <= 1:
+            raise ValueError("`floor` must be between 0 and 1")
+
+
+@dataclass(frozen=True)
+class NightSettings:
+    """The `[night]` table."""
+
+    minutes: float = thresholds.NIGHT_MINUTES
+    merge_after: int = thresholds.MERGE_AFTER
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """The `[models]` table. An empty name means the default."""
+
+    embedder: str = ""
+    scorer: str = ""
+    writer: str = ""
+    server: str = ""
+    context: int = thresholds.WRITER_CONTEXT
+
+    def with_environment(self) -> Self:
+        """These settings, overridden by MEMCTL_MODEL and MEMCTL_SERVER."""
+        return replace(
+            self,
+            writer=os.environ.get("MEMCTL_MODEL") or self.writer,
+            server=os.environ.get("MEMCTL_SERVER") or self.server,
+        )
+
+
+_Table = TypeVar("_Table", Folders, GuardSettings, NightSettings, ModelSettings)
+
+
+@dataclass(frozen=True)
+class Config:
+    """A store's settings."""
+
+    main: str = "main"
+    folders: Folders = field(default_factory=Folders)
+    guard: GuardSettings = field(default_factory=GuardSettings)
+    night: NightSettings = field(default_factory=NightSettings)
+    models: ModelSettings = field(default_factory=ModelSettings)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read and check a memctl.toml."""
+        data = _read_toml(path)
+        version = data.get("format")
+        if isinstance(version, int) and version > FORMAT:
+            raise MemctlError(
+                f"{path.parent} is a store of format {version}; this memctl reads format {FORMAT}.",
+                "Upgrade memctl.",
+            )
+        try:
+            if version != FORMAT:
+                raise ValueError(f"it must say `format = {FORMAT}`")
+            return cls(
+                str(data.get("main", cls.main)),
+                _table(Folders, data, "folders"),
+                _table(GuardSettings, data, "guard"),
+                _table(NightSettings, data, "night"),
+                _table(ModelSettings, data, "models"),
+            )
+        except ValueError as error:
+            raise MemctlError(f"{path} is not valid: {error}.", "Mend that setting.") from error
+
+    def dump(self) -> str:
+        """The text of a new store's memctl.toml."""
+        import tomlkit
+
+        head = tomlkit.dumps({"format": FORMAT, "main": self.main, "folders": asdict(self.folders)})
+        return f"# Settings of this memctl store. Never put a secret here.\n{head}{_OPTIONS}"
+
+
+_OPTIONS = f"""
+[guard]
+# floor = {thresholds.FLOOR}
+
+[night]
+# minutes = {thresholds.NIGHT_MINUTES:.0f}
+# merge_after = {thresholds.MERGE_AFTER}
+
+[models]
+# writer = "publisher/model"  # or the path of a GGUF file
+# server = "http://127.0.0.1:8080/v1"
+"""
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise MemctlError(f"{path} is not valid UTF-8 TOML: {error}.", "Mend it.") from error
+
+
+def _table(kind: type[_Table], data: Mapping[str, Any], name: str) -> _Table:
+    given, defaults = data.get(name, {}), asdict(kind())
+    if not isinstance(given, dict):
+        raise ValueError(f"`{name}` must be a table")
+    for key, value in given.items():
+        if key not in defaults:
+            raise ValueError(f"[{name}] has no setting `{key}`, only {', '.join(defaults)}")
+        expected = type(defaults[key])
+        if type(value) is not expected and (expected, type(value)) != (float, int):
+            raise ValueError(f"`{key}` in [{name}] must be a value like {defaults[key]!r}")
+    return kind(**given)
+
+
+def _user_file() -> Path:
+    return platformdirs.user_config_path("memctl") / "config.toml"
+
+
+def default_store() -> Path | None:
+    """MEMCTL_STORE, else the store that `init` recorded."""
+    if chosen := os.environ.get("MEMCTL_STORE"):
+        return Path(chosen)
+    recorded = _read_toml(_user_file()).get("store") if _user_file().exists() else None
+    return Path(str(recorded)) if recorded else None
+
+
+def record_default_store(root: Path) -> None:
+    """Make a store the user's default, keeping the rest of their config."""
+    import tomlkit
+
+    path = _user_file().resolve()
+    if path.exists():
+        _read_toml(path)
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
+    document["store"] = str(root)
+    files.write(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,268 @@
+"""The one doorway to git.
+
+Commands run without prompts, hooks or signing, and blind to whichever repository the caller's
+`GIT_*` variables point at.
+"""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from memctl.errors import GitError
+
+Changes = Mapping[str, bytes | None]
+"""New content by path. None deletes the file."""
+
+FILE_MODES = ("100644", "100755")
+_FALLBACK_IDENTITY = {"user.name": "memctl", "user.email": "memctl@localhost"}
+_INHERITED = (
+    *("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES"),
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+    *("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"),
+)
+_ENVIRONMENT = {
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsync=committed",
+    "core.safecrlf=false",
+    "commit.gpgSign=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+    "merge.autoStash=false",
+    "merge.directoryRenames=false",
+    "merge.verifySignatures=false",
+)
+
+
+class Entry(NamedTuple):
+    """A file in a tree."""
+
+    mode: str
+    oid: str
+
+
+@dataclass(frozen=True)
+class NewCommit:
+    """A commit to be written."""
+
+    message: str
+    changes: Changes
+    time: int | None = None
+    """If set, memctl signs it at this time, so that the same input gives the same commit id."""
+
+
+class Logged(NamedTuple):
+    """A commit that exists."""
+
+    id: str
+    parents: list[str]
+    time: int
+    message: str
+
+
+class Git:
+    """Runs git in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def run(self, *args: str, stdin: bytes = b"") -> str:
+        """A command's output, less the final newline. Raises GitError if it fails."""
+        return os.fsdecode(self._output(args, stdin)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """As `run`, but None if the command fails."""
+        done = self._spawn(args)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def names(self, *args: str) -> list[str]:
+        """The fields of a command that was given `-z`."""
+        return self.run(*args).split("\0")[:-1]
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a name stands for."""
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        """Whether `commit` contains `ancestor`."""
+        return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def log(self, *args: str) -> list[Logged]:
+        """Commits, newest first."""
+        rows = self.names("log", "-z", "--format=%H%n%P%n%ct%n%B", *args, "--")
+        fields = (row.split("\n", 3) for row in rows)
+        return [Logged(id, parents.split(), int(at), text) for id, parents, at, text in fields]
+
+    def changed(self, old: str, new: str, *paths: str, only: str = "ADMT") -> list[str]:
+        """The paths that differ between two commits; `only` takes git's status letters."""
+        options = "-r", "-z", "--name-only", "--no-renames", f"--diff-filter={only}"
+        return self.names("diff-tree", *options, old, new, "--", *paths)
+
+    def tree(self, commit: str, *folders: str) -> dict[str, Entry]:
+        """Every file of a commit, or of some of its folders."""
+        rows = (row.split("\t", 1) for row in self.names("ls-tree", "-rz", commit, "--", *folders))
+        return {path: Entry(*about.split()[::2]) for about, path in rows}
+
+    def blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
+        """The content of each object, in order."""
+        request = "".join(f"{oid}\n" for oid in oids).encode()
+        output = self._output(("cat-file", "--batch"), request) if oids else b""
+        at = 0
+        for oid in oids:
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            if not size.isdigit():
+                raise GitError(f"Object {oid} is missing from {self.folder}.", "Run `git fsck`.")
+            at = start + int(size) + 1
+            yield output[start : at - 1]
+
+    def write_commits(self, parent: str | None, commits: Sequence[NewCommit]) -> str:
+        """Write a chain of commits and return the last. No ref, index or work tree is touched."""
+        modes = {path: entry.mode for path, entry in self.tree(parent).items()} if parent else {}
+        stream = []
+        for number, commit in enumerate(commits, 1):
+            stream.append(b"commit refs/memctl/scratch\nmark :%d\n" % number)
+            stream.append(b"committer %s\n" % os.fsencode(self._signature(commit.time)))
+            stream.append(_data(commit.message.encode(errors="replace")))
+            if parent and number == 1:
+                stream.append(f"from {parent}\n".encode())
+            stream += _file_commands(commit.changes, modes)
+        stream.append(b"\nget-mark :%d\nreset refs/memctl/scratch\n\ndone\n" % len(commits))
+        return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+
+    def commit_files(self, paths: Iterable[str], message: str) -> None:
+        """Commit these files from the work tree, and nothing else that is staged."""
+        listed = "--pathspec-from-file=-", "--pathspec-file-nul"
+        names = os.fsencode("\0".join(paths))
+        self.run("add", "--force", *listed, stdin=names)
+        self.run(*self._identity, "commit", "-q", "--only", "-m", message, *listed, stdin=names)
+
+    def move_ref(self, ref: str, new: str, old: str | None) -> None:
+        """Move a ref, provided that it is still at `old`."""
+        self.run("update-ref", "-m", "memctl", ref, new, old or "")
+
+    def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
+        """A three-way merge, or None on conflict."""
+        if ours in (base, theirs):
+            return theirs
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
+            for path, text in zip(paths, (ours, base, theirs), strict=True):
+                path.write_bytes(text.encode())
+            done = self._spawn(("merge-file", "-p", *map(str, paths)))
+        return None if done.returncode else done.stdout.decode()
+
+    def common_folder(self) -> Path | None:
+        """The `.git` folder that all of this repository's worktrees share."""
+        found = self.ask("rev-parse", "--git-common-dir")
+        return None if found is None else (self.folder / found).resolve()
+
+    def worktree_of(self, branch: str) -> Path | None:
+        """The worktree that has a branch checked out, or is rebasing it."""
+        ref = f"refs/heads/{branch}"
+        for record in self.run("worktree", "list", "--porcelain").split("\n\n"):
+            facts = dict(line.partition(" ")[::2] for line in record.splitlines())
+            folder = Path(facts.get("worktree", ""))
+            rebasing = "detached" in facts and folder.is_dir() and Git(folder)._rebasing() == ref
+            if (facts.get("branch") == ref or rebasing) and folder.is_dir():
+                return folder
+        return None
+
+    def unfinished(self) -> str | None:
+        """The name of the operation that this worktree is in the middle of."""
+        signs = {
+            "rebase-merge": "rebase",
+            "rebase-apply": "rebase",
+            "MERGE_HEAD": "merge",
+            "CHERRY_PICK_HEAD": "cherry-pick",
+            "REVERT_HEAD": "revert",
+        }
+        return next((name for sign, name in signs.items() if (self._own / sign).exists()), None)
+
+    @cached_property
+    def _own(self) -> Path:
+        return Path(self.run("rev-parse", "--absolute-git-dir"))
+
+    def _rebasing(self) -> str | None:
+        return next(
+            (name.read_text().strip() for name in self._own.glob("rebase-*/head-name")), None
+        )
+
+    @cached_property
+    def _identity(self) -> list[str]:
+        """Options that supply whatever part of a name and address the user has not set."""
+        known = self.ask("config", "--get-regexp", r"^user\.(name|email)$", ".") or ""
+        missing = (
+            f"{key}={value}" for key, value in _FALLBACK_IDENTITY.items() if key not in known
+        )
+        return [word for setting in missing for word in ("-c", setting)]
+
+    def _signature(self, time: int | None) -> str:
+        if time is None:
+            return self.run(*self._identity, "var", "GIT_COMMITTER_IDENT")
+        return "{} <{}> {} +0000".format(*_FALLBACK_IDENTITY.values(), time)
+
+    def _output(self, args: Sequence[str], stdin: bytes) -> bytes:
+        done = self._spawn(args, stdin)
+        if done.returncode:
+            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+            if ".lock': File exists" in said:
+                raise GitError(
+                    f"Another git process holds {said.split(chr(39))[1]}.",
+                    "Wait for it to end; if none is running, delete that file.",
+                )
+            raise GitError(f"git failed in {self.folder}: {said}")
+        return done.stdout
+
+    def _spawn(self, args: Sequence[str], stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        inherited = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith("GIT_") or key.startswith(_INHERITED)
+        }
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        try:
+            # In a session of its own, git finishes and drops its locks even if memctl is killed.
+            child = subprocess.Popen(
+                ["git", "-C", str(self.folder), *settings, *args],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=inherited | _ENVIRONMENT,
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            raise GitError("git is not on the PATH.", "Install git 2.38 or newer.") from error
+        output, errors = child.communicate(stdin)
+        return subprocess.CompletedProcess(args, child.returncode, output, errors)
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
+
+
+def _file_commands(changes: Changes, modes: Mapping[str, str]) -> Iterator[bytes]:
+    for path, content in sorted(changes.items()):
+        quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+        mode = modes.get(path, FILE_MODES[0])
+        if content is None:
+            yield b"D %s\n" % quoted
+            continue
+        # fast-import would silently replace a link or a file with a folder of the same name.
+        in_the_way = [str(parent) for parent in Path(path).parents if str(parent) in modes]
+        if in_the_way or mode not in FILE_MODES:
+            raise GitError(
+                f"Cannot write {path}: {(in_the_way or [path])[0]} is a link, or is in the way.",
+                "Choose another name.",
+            )
+        yield b"M %s inline %s\n%s" % (mode.encode(), quoted, _data(content))

@@ -1,0 +1,105 @@
+"""Taking a capture in.
+
+The file is written before git is asked for anything, so a capture is safe even when its commit
+has to wait. `commit_waiting` catches up at the start of the next change.
+"""
+
+from dataclasses import dataclass
+
+from memctl import thresholds
+from memctl.errors import GitError, MemctlError, UsageError
+from memctl.store import files, names
+from memctl.store.captures import Capture, Captures, Status
+from memctl.store.notes import Notebook
+from memctl.store.snapshot import Snapshot, WorkTree
+from memctl.store.store import Store, ready
+from memctl.text import secrets
+from memctl.text.encoding import decode_utf8
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """What became of some text that was to be remembered."""
+
+    id: str | None
+    """None if the text was all memctl's own output."""
+    duplicate: bool
+    project: str | None = None
+    masked: bool = False
+    """Whether a secret was taken out."""
+    uncommitted: str = ""
+    """Why the commit has to wait, if it does. The text is saved either way."""
+
+
+def check_text(text: str) -> str:
+    """The text less the blank space around it, if it can be a capture."""
+    data = text.encode(errors="surrogatepass")
+    if len(data) > thresholds.MAX_CAPTURE_BYTES:
+        raise MemctlError(
+            f"A capture is limited to {thresholds.MAX_CAPTURE_BYTES:,} bytes; this one is larger.",
+            "Split it, or bring it in as a note with `memctl import`.",
+        )
+    try:
+        text = decode_utf8(data).removeprefix("\ufeff").rstrip().lstrip("\r\n")
+    except MemctlError as error:
+        raise MemctlError(f"The capture is {error.cause}.", "Send it as UTF-8.") from error
+    if not text:
+        raise UsageError("There is nothing to remember.", "Give some text.")
+    return text
+
+
+def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remembered:
+    """Save checked text as a capture, unless it already is one."""
+    safe = secrets.mask(text)
+    project = None if project in (None, names.GLOBAL) else names.check_project(str(project))
+    with store.lock():
+        view = store.view()
+        captures = Captures(view, store.folders)
+        same = (capture for capture in captures.saying(safe) if capture.project == project)
+        known = next((old for old in same if _stands_for(old, trap, view, store)), None)
+        capture = known or Capture.create(safe, project, trap=trap)
+        if known is None and isinstance(view, WorkTree):
+            files.write(view.root / captures.path(capture), capture.document.text.encode())
+        elif known is None:
+            store.commit(captures.save(capture), f"Capture {capture.id}")
+        uncommitted = commit_waiting(store)
+        if trap and not capture.trap:
+            store.commit(
+                captures.save(capture.with_field("trap", True)), f"Mark {capture.id} a trap"
+            )
+    return Remembered(capture.id, known is not None, project, safe != text, uncommitted)
+
+
+def _stands_for(old: Capture, trap: bool, view: Snapshot, store: Store) -> bool:
+    """Whether an earlier capture of the same text makes a new one needless."""
+    if old.status == Status.PENDING:
+        return True
+    if trap and not old.trap:
+        return False
+    if old.status != Status.FILED or old.note is None:
+        return True
+    note = view.read(Notebook(view, store.folders).path(old.note)) or b""
+    return old.id.encode() in note
+
+
+def waiting(store: Store, checkout: WorkTree) -> list[Capture]:
+    """Captures that are saved in the work tree, and not yet committed."""
+    inbox = store.folders.inbox
+    committed = store.git.tree(f"refs/heads/{store.main}", inbox)
+    captures = Captures(checkout, store.folders)
+    found = captures.at(path for path in checkout.paths(inbox) if path not in committed)
+    return [old for old in found if checkout.read(captures.archive_path(old.id)) is None]
+
+
+def commit_waiting(store: Store) -> str:
+    """Commit the captures that are only saved. Returns why that is impossible, or ""."""
+    view = store.view()
+    if not isinstance(view, WorkTree) or not (captures := waiting(store, view)):
+        return ""
+    paths = map(Captures(view, store.folders).inbox_path, (capture.id for capture in captures))
+    subject = captures[0].id if len(captures) == 1 else f"{len(captures)} observations"
+    try:
+        ready(view.root).commit_files(paths, f"Capture {subject}")
+    except GitError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,61 @@
+"""What this clone remembers outside git: past nights, alerts, and small bookkeeping."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from memctl import thresholds
+from memctl.store import files
+
+_Value = TypeVar("_Value", list[Any], dict[str, Any], str)
+
+
+def now() -> str:
+    """This moment, in a form that sorts."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def local(moment: str) -> str:
+    """A moment as the user's clock showed it."""
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Something that the owner should hear about. Its wording comes from code."""
+
+    kind: str
+    text: str
+    quotes: tuple[str, ...] = ()
+
+
+class Journal:
+    """One JSON file for each name. Change it only under the store's lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, name: str, default: _Value) -> _Value:
+        """A stored value, or the default if it is missing or damaged."""
+        try:
+            value = json.loads((self._folder / f"{name}.json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            return default
+        return value if isinstance(value, type(default)) else default
+
+    def put(self, name: str, value: object) -> None:
+        """Store a value."""
+        files.write(self._folder / f"{name}.json", json.dumps(value, indent=1).encode())
+
+    def log(self, name: str, entry: dict[str, Any]) -> None:
+        """Add a dated entry to a bounded list."""
+        entries = [*self.get(name, []), {"at": now(), **entry}]
+        self.put(name, entries[-thresholds.LOG_ENTRIES :])
+
+    def alert(self, alert: Alert) -> None:
+        """Record an alert. A repeat only renews the first one."""
+        entry = {**asdict(alert), "quotes": list(alert.quotes)}
+        self.put("alerts", [old for old in self.get("alerts", []) if old | entry != old])
+        self.log("alerts", entry)

@@ -1,0 +1,66 @@
+"""Names that are safe in any repository, on any file system."""
+
+import re
+import unicodedata
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+
+EXTENSIONS = (".md", ".markdown")
+GLOBAL = "global"
+"""The project whose notes reach every project."""
+
+
+def is_markdown(path: str) -> bool:
+    """Whether a path names a markdown file that is not hidden."""
+    return path.lower().endswith(EXTENSIONS) and "/." not in f"/{path}"
+
+
+def stem(path: str) -> str:
+    """A path without its markdown extension."""
+    return path.rpartition(".")[0] if path.lower().endswith(EXTENSIONS) else path
+
+
+def fold(name: str) -> str:
+    """The form in which two names that some file system confuses are equal."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def slug(text: str, fallback: str = "note") -> str:
+    """A short file name made of a text's words, in any script."""
+    text = re.sub("['’]", "", unicodedata.normalize("NFC", text).lower())
+    parts = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
+    whole = "-".join(parts)
+    short = whole.encode()[: thresholds.MAX_SLUG_BYTES].decode(errors="ignore")
+    return (short if short == whole else short.rpartition("-")[0] or short) or fallback
+
+
+def flaw(name: str) -> str | None:
+    """Why a slash-separated name cannot be used inside a store."""
+    if any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c == "\\" for c in name):
+        return "holds a backslash, a control character or bytes that are not UTF-8"
+    for part in name.split("/"):
+        if not part.strip() or part.startswith(".") or fold(part) == "git~1":
+            return "is not a plain relative path (no empty part, and none that starts with a dot)"
+        if len(part.encode()) > thresholds.MAX_NAME_BYTES:
+            return f"has a part of over {thresholds.MAX_NAME_BYTES} bytes"
+    return None
+
+
+def check(name: str, what: str, example: str) -> str:
+    """The name, if it is safe."""
+    if reason := flaw(name):
+        raise MemctlError(f"The {what} {name!r} {reason}.", f"Use a name such as {example}.")
+    return name
+
+
+def check_project(name: str) -> str:
+    """A project's name, if it is one safe folder name."""
+    if "/" in check(name, "project", "billing"):
+        raise MemctlError(f"The project {name!r} holds a slash.", "Use a name such as billing.")
+    return name
+
+
+def in_scope(owner: str | None, project: str | None) -> bool:
+    """Whether what belongs to `owner` reaches `project`. None is global, and is every project."""
+    return owner is None or project is None or fold(owner) == fold(project)

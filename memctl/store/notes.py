@@ -1,0 +1,165 @@
+"""Notes, and the mapping between their ids and their files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+from memctl import thresholds
+from memctl.errors import MemctlError, UnreadableError
+from memctl.store import names
+from memctl.store.config import Folders
+from memctl.store.snapshot import Snapshot
+from memctl.text.document import Document
+from memctl.text.encoding import decode_utf8
+
+_FIRST_HEADING = re.compile(r"\s*# +(.+?)[ #\r]*$", re.M)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that was skipped or only partly read, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """One markdown file of the record."""
+
+    id: str
+    path: str
+    text: str
+
+    @cached_property
+    def document(self) -> Document:
+        """Its front matter and body."""
+        return Document.parse(self.text)
+
+    @property
+    def project(self) -> str | None:
+        """Its project, or None if it is global."""
+        return project_of(self.id)
+
+    @property
+    def title(self) -> str:
+        """From the front matter, else the opening heading, else the file's name."""
+        heading = _FIRST_HEADING.match(self.document.body)
+        title = self.document.string("title") or (heading and heading[1])
+        return " ".join((title or self.id.rpartition("/")[2]).split())
+
+
+def project_of(note: str) -> str | None:
+    """The project in a note's id."""
+    project, slash, _ = note.partition("/")
+    return project if slash and names.fold(project) != names.GLOBAL else None
+
+
+class Notebook:
+    """The notes of one snapshot."""
+
+    def __init__(self, snapshot: Snapshot, folders: Folders) -> None:
+        self._snapshot = snapshot
+        self._folders = folders
+        self._prefix = "" if folders.notes == "." else f"{folders.notes}/"
+        self._paths: dict[str, str] = {}
+        self._spellings: dict[str, str] = {}
+        self._folder_spellings: dict[str, str] = {}
+        for path in snapshot.paths(folders.notes):
+            if names.is_markdown(path) and not folders.is_own(path):
+                name = path.removeprefix(self._prefix)
+                self.reserve(name if names.stem(name) in self._paths else names.stem(name), path)
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._paths
+
+    def ids(self, project: str | None = None) -> list[str]:
+        """The notes that reach a project; all of them for None."""
+        return [id for id in self._paths if names.in_scope(project_of(id), project)]
+
+    def path(self, id: str) -> str:
+        """Where a note is, or where it would be."""
+        return self._paths.get(id) or f"{self._prefix}{id}.md"
+
+    def reserve(self, id: str, path: str | None = None) -> None:
+        """Count an id as taken."""
+        self._paths[id] = path or self.path(id)
+        self._spellings.setdefault(names.fold(id), id)
+        while id := id.rpartition("/")[0]:
+            self._folder_spellings.setdefault(names.fold(id), id)
+
+    def find(self, name: str) -> str | None:
+        """The id of the note that a name or path means, whatever its case or accents' form."""
+        spellings = name, names.stem(name), names.stem(name).removeprefix(self._prefix)
+        exact = next((id for id in spellings if id in self._paths), None)
+        return exact or next(
+            filter(None, (self._spellings.get(names.fold(s)) for s in spellings)), None
+        )
+
+    def twin(self, id: str) -> str | None:
+        """The note that has this id, or one that a file system could take for it."""
+        return id if id in self._paths else self._spellings.get(names.fold(id))
+
+    def place(self, id: str) -> str:
+        """A safe id for a new note, with its folders spelt as the existing ones are."""
+        *folders, last = names.check(id, "note id", "billing/retries").split("/")
+        placed = ""
+        for folder in folders:
+            placed = self._folder_spellings.get(names.fold(placed + folder), placed + folder) + "/"
+        if self._folders.is_own(self.path(placed + last)):
+            raise MemctlError(
+                f"{id} would be in one of memctl's own folders.", "Choose another id."
+            )
+        return placed + last
+
+    def id_for(self, project: str | None, title: str) -> str:
+        """The id that a title suggests."""
+        folder = project or names.GLOBAL
+        if self._folders.is_own(f"{self._prefix}{folder}/"):
+            folder += "-notes"
+        return self.place(f"{folder}/{names.slug(title)}")
+
+    def unused_ids(self, project: str | None, title: str) -> Iterator[str]:
+        """Ids for a title that no note has, best first."""
+        first = self.id_for(project, title)
+        numbered = (f"{first}-{number}" if number > 1 else first for number in count(1))
+        return (id for id in numbered if not self.twin(id))
+
+    def get(self, id: str) -> Note | None:
+        """One note. Raises UnreadableError if its file is not text."""
+        data = self._snapshot.read(self.path(id))
+        return None if data is None else self._note(id, data)
+
+    def require(self, name: str) -> Note:
+        """The note that a name means."""
+        id = self.find(name)
+        if id is None or (note := self.get(id)) is None:
+            raise MemctlError(f"There is no note {name}.", "`memctl list` shows the ids.")
+        return note
+
+    def read(self, ids: Iterable[str]) -> tuple[list[Note], list[Problem]]:
+        """The notes that can be read, and whatever is wrong with any of them."""
+        wanted = {self.path(id): id for id in ids}
+        notes, problems = [], []
+        for path, data in self._snapshot.read_many(wanted).items():
+            try:
+                notes.append(self._note(wanted[path], data))
+            except UnreadableError as error:
+                problems.append(Problem(path, error.cause.removeprefix(f"{path}: ").rstrip(".")))
+            else:
+                if problem := notes[-1].document.problem:
+                    problems.append(Problem(path, problem))
+        return notes, problems
+
+    def _note(self, id: str, data: bytes) -> Note:
+        path = self.path(id)
+        if reason := names.flaw(id):
+            raise UnreadableError(f"{path}: its name {reason}.", "Rename it.")
+        if len(data) > thresholds.MAX_NOTE_BYTES:
+            raise UnreadableError(f"{path}: over {thresholds.MAX_NOTE_BYTES:,} bytes.", "Split it.")
+        try:
+            return Note(id, path, decode_utf8(data))
+        except UnreadableError as error:
+            raise UnreadableError(f"{path}: {error.cause}.", error.cure) from error

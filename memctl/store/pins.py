@@ -1,0 +1,69 @@
+"""What the owner has pinned: lines in the hot folder, and whole notes."""
+
+from memctl.errors import MemctlError
+from memctl.store import names
+from memctl.store.config import Folders
+from memctl.store.notes import Notebook
+from memctl.store.snapshot import Snapshot
+from memctl.store.store import Store
+from memctl.text import secrets
+from memctl.text.encoding import decode_utf8, newline_of
+from memctl.text.sentences import one_line
+
+
+def hot_path(folders: Folders, project: str | None) -> str:
+    """The file of a project's pinned text, or of everybody's."""
+    if project in (None, names.GLOBAL):
+        return f"{folders.hot}/core.md"
+    # These two names are taken by the shared file and the generated one.
+    suffix = ".project" if names.fold(str(project)) in ("core", "traps") else ""
+    return f"{folders.hot}/{names.check_project(str(project))}{suffix}.md"
+
+
+def hot_paths(view: Snapshot, folders: Folders, project: str | None) -> list[str]:
+    """The hot files that reach a project, the shared one first. None is every project."""
+    core = hot_path(folders, None)
+    if project:
+        return list(dict.fromkeys([core, hot_path(folders, project)]))
+    rest = filter(names.is_markdown, view.paths(folders.hot))
+    return [core, *(path for path in rest if path not in (core, folders.brief))]
+
+
+def pin_note(store: Store, name: str, *, pinned: bool) -> str:
+    """Set or clear `pinned` in a note's front matter, and return the note's id."""
+    with store.lock():
+        note = Notebook(store.view(), store.folders).require(name)
+        if note.document.pinned == pinned:
+            return note.id
+        committed = store.tip().read(note.path)
+        if (
+            committed is None
+            or committed.replace(b"\r", b"") != note.text.replace("\r", "").encode()
+        ):
+            raise MemctlError(f"{note.path} has uncommitted edits.", "Commit them first.")
+        note = Notebook(store.tip(), store.folders).require(note.id)
+        try:
+            edited = note.document.with_field("pinned", pinned or None)
+        except MemctlError as error:
+            raise MemctlError(f"{note.path}: {error.cause}", error.cure) from error
+        store.commit({note.path: edited.text.encode()}, f"{'Pin' if pinned else 'Unpin'} {note.id}")
+    return note.id
+
+
+def pin_line(store: Store, text: str, project: str | None, *, pinned: bool) -> str:
+    """Add a line to a hot file or take it out, and return the file's path."""
+    path = hot_path(store.folders, project)
+    line = f"- {one_line(secrets.mask(text)).removeprefix('- ')}"
+    with store.lock():
+        old = decode_utf8(store.tip().read(path) or b"")
+        lines = old.splitlines(keepends=True)
+        others = [kept for kept in lines if kept.strip() not in (line, line[2:])]
+        if others == lines and not pinned:
+            raise MemctlError(f"{path} has no such line.", "`memctl brief` shows what is pinned.")
+        if others == lines:
+            newline = newline_of(old)
+            new = old + ("" if old[-1:] in "\n" else newline) + line + newline
+            store.commit({path: new.encode()}, f"Pin a line in {path}")
+        elif not pinned:
+            store.commit({path: "".join(others).encode() or None}, f"Unpin a line in {path}")
+    return path

@@ -1,0 +1,112 @@
+"""An open store: what main holds, and the only ways in which main moves."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memctl import thresholds
+from memctl.errors import BusyError, GitError, MemctlError
+from memctl.store import config
+from memctl.store.cache import Cache
+from memctl.store.git import Changes, Git, NewCommit
+from memctl.store.journal import Journal
+from memctl.store.snapshot import Commit, Snapshot, WorkTree
+
+
+class Store:
+    """A git repository with a memctl.toml at its top."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        chosen = Path(path) if path else config.default_store()
+        if chosen is None:
+            raise MemctlError("There is no store yet.", "Run `memctl init PATH`.")
+        self.root = chosen.expanduser().resolve()
+        if not (self.root / config.FILE).is_file() or not (self.root / ".git").exists():
+            raise MemctlError(
+                f"{self.root} is not a memctl store: it lacks {config.FILE} or .git.",
+                "Run `memctl init` on it, check out its main branch, or pass another --store.",
+            )
+        self.config = config.Config.load(self.root / config.FILE)
+        self.folders = self.config.folders
+        self.main = self.config.main
+        self.git = Git(self.root)
+        self.common = (self.root / self.git.run("rev-parse", "--git-common-dir")).resolve()
+        self.journal = Journal(self.common / "memctl")
+        self.cache = Cache(self.root)
+        self._lock = FileLock(self.common / "memctl" / "lock", thresholds.LOCK_SECONDS)
+
+    def lock(self) -> AbstractContextManager[None]:
+        """The one lock, held around every change and never while a model runs. It nests."""
+        return _holding(self._lock, f"Another memctl has held {self._lock.lock_file} too long.")
+
+    def only_night(self) -> AbstractContextManager[None]:
+        """Keep a second night from starting. Other commands go on."""
+        running = FileLock(self.common / "memctl" / "night", timeout=0)
+        return _holding(running, "A night is already running on this store.")
+
+    def tip(self) -> Commit:
+        """Main, as last committed."""
+        commit = self.git.resolve(f"refs/heads/{self.main}")
+        if commit is None:
+            raise MemctlError(
+                f"The store has no branch {self.main}.",
+                f"If it was renamed, set `main` in {config.FILE}. Else run `memctl init` again.",
+            )
+        return Commit(self.git, commit)
+
+    def checkout(self) -> Path | None:
+        """The work tree in which main is checked out."""
+        return self.git.worktree_of(self.main)
+
+    def view(self) -> Snapshot:
+        """Main as its owner sees it, with any uncommitted edits."""
+        checkout = self.checkout()
+        return WorkTree(checkout) if checkout else self.tip()
+
+    def commit(self, changes: Changes, message: str) -> None:
+        """Add one commit to main."""
+        with self.lock():
+            self.land(self.tip(), [NewCommit(message, changes)])
+
+    def land(self, base: Commit, commits: Sequence[NewCommit]) -> None:
+        """Move main from `base` over these commits, all or none. The owner's edits are kept."""
+        new = self.git.write_commits(base.id, commits)
+        checkout = self.checkout()
+        if checkout is None:
+            self.git.move_ref(f"refs/heads/{self.main}", new, base.id)
+            return
+        git = ready(checkout)
+        try:
+            git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", new)
+        except GitError as error:
+            if error.cure:
+                raise
+            raise GitError(
+                f"Nothing was changed. {error.cause}",
+                "Commit or stash your own edits to those files, then try again.",
+            ) from error
+
+
+def ready(checkout: Path) -> Git:
+    """Git in a work tree, provided that a commit may be made there now."""
+    git = Git(checkout)
+    if operation := git.unfinished():
+        raise GitError(
+            f"{checkout} is in the middle of a {operation}.",
+            f"Finish it, or run `git {operation} --abort` there.",
+        )
+    return git
+
+
+@contextmanager
+def _holding(lock: FileLock, busy: str) -> Iterator[None]:
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise BusyError(busy, "Try again when it has ended.") from error
+    try:
+        yield
+    finally:
+        lock.release()
