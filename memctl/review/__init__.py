@@ -1,0 +1,1 @@
+"""The review branch, and the owner's decisions on it."""

@@ -1,0 +1,138 @@
+"""The `memctl/review` branch: reading it, rebuilding it, and knowing when not to."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from memctl.errors import MemctlError
+from memctl.review import commits
+from memctl.review.plan import Plan, combine
+from memctl.review.proposal import Desk, Refusal
+from memctl.store.journal import Alert
+from memctl.store.store import Store
+
+NAME = "memctl/review"
+_REF = f"refs/heads/{NAME}"
+
+
+class Branch:
+    """One store's review branch. Change it only under the store's lock."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._git = store.git
+
+    def tip(self) -> str | None:
+        """Its commit, if the branch exists."""
+        return self._git.resolve(_REF)
+
+    def frozen(self) -> bool:
+        """Whether it holds a commit that memctl did not generate here, and that main lacks."""
+        tip = self.tip()
+        return tip is not None and not self._generated(tip) and not self._merged(tip)
+
+    def obstacle(self) -> MemctlError | None:
+        """Why the branch may not be moved now."""
+        if self.frozen():
+            return MemctlError(
+                f"{NAME} is frozen: it holds a commit that memctl did not make.",
+                f"Merge it (`git merge {NAME}`), or run `memctl review set-aside`.",
+            )
+        return self._checked_out()
+
+    def check_movable(self) -> None:
+        """Raise the obstacle, if there is one."""
+        if obstacle := self.obstacle():
+            raise obstacle
+
+    def plans(self) -> list[Plan]:
+        """The plans that memctl put on the branch. Nobody else's commits are replayed."""
+        tip = self.tip()
+        if tip is None or not self._generated(tip):
+            return []
+        logged = self._git.log("--reverse", f"{self._store.tip().id}..{tip}")
+        return list(filter(None, (commits.to_plan(self._store, commit) for commit in logged)))
+
+    def live_plans(self) -> list[Plan]:
+        """The plans less what main has overtaken. A rewrite stays, so that its loss is alerted."""
+        plans = self.plans()
+        filings = (proposal.plan for proposal in self.trial(plans).proposals if proposal.captures)
+        return [*(plan for plan in plans if not plan.captures), *filings]
+
+    def current(self) -> Desk:
+        """The proposals as they would apply to main now. Nothing is written."""
+        return self.trial(self.plans())
+
+    def trial(self, plans: Iterable[Plan]) -> Desk:
+        """What a rebuild with these plans would propose. Nothing is written."""
+        return Desk(self._store, self._store.tip()).lay(combine(plans))
+
+    def rebuild(self, plans: Iterable[Plan]) -> Desk:
+        """Make the branch main plus one commit for each plan. The same input gives the same tip."""
+        self.check_movable()
+        main, old = self._store.tip(), self.tip()
+        desk = Desk(self._store, main).lay(combine(plans))
+        for refusal in desk.refusals:
+            self._keep_dropped(refusal, old)
+        if desk.proposals:
+            time = self._git.log("-1", main.id)[0].time
+            new = [commits.to_commit(proposal, main, time) for proposal in desk.proposals]
+            self._move(self._git.write_commits(main.id, new), old)
+        elif old:
+            self._move(main.id, old)
+        return desk
+
+    def set_aside(self) -> str:
+        """Keep a frozen branch under a backup ref, start again from main, and return the ref."""
+        tip = self.tip()
+        if tip is None or not self.frozen():
+            raise MemctlError(f"{NAME} is not frozen.", "There is nothing to set aside.")
+        if obstacle := self._checked_out():
+            raise obstacle
+        backup = self._back_up(tip)
+        self._move(self._store.tip().id, tip)
+        return backup
+
+    def _checked_out(self) -> MemctlError | None:
+        folder = self._git.worktree_of(NAME)
+        if folder is None:
+            return None
+        return MemctlError(
+            f"{NAME} is checked out in {folder}, so memctl will not move it.",
+            "Switch that worktree to another branch.",
+        )
+
+    def _generated(self, tip: str) -> bool:
+        return tip in self._store.journal.get("tips", [])
+
+    def _merged(self, tip: str) -> bool:
+        """Whether merging would add nothing to main, as after a merge, squash or rebase."""
+        main = self._store.tip().id
+        if self._git.is_ancestor(tip, main):
+            return True
+        merged = self._git.ask("merge-tree", "--write-tree", main, tip)
+        return merged == self._git.run("rev-parse", f"{main}^{{tree}}")
+
+    def _move(self, new: str, old: str | None) -> None:
+        if new == old:
+            return
+        # Recorded first, and beside the old tip: a crash leaves the branch at one or the other.
+        ours = [old] if old and self._generated(old) else []
+        self._store.journal.put("tips", [*ours, new])
+        self._git.move_ref(_REF, new, old)
+
+    def _back_up(self, tip: str) -> str:
+        ref = f"refs/memctl/backup/{datetime.now(UTC):%Y%m%d}-{tip[:8]}"
+        self._git.run("update-ref", ref, tip)
+        return ref
+
+    def _keep_dropped(self, refusal: Refusal, old: str | None) -> None:
+        """A draft that no longer applies may exist nowhere else, so its commit is kept."""
+        kept = f" The draft is kept under {self._back_up(old)}." if old and refusal.draft else ""
+        self._store.journal.alert(refusal_alert(refusal, kept))
+
+
+def refusal_alert(refusal: Refusal, more: str = "") -> Alert:
+    """The alert for a draft that was refused."""
+    quotes = tuple(f"{violation.rule}: {violation.text}" for violation in refusal.violations)
+    text = f"A change to {refusal.note} was refused. {refusal.reason}".strip()
+    return Alert("refused", text + more, quotes)

@@ -1,0 +1,94 @@
+"""A proposal as a commit, and back. The branch itself is the only record of what is proposed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from memctl.review.plan import Draft, Plan
+from memctl.review.proposal import Kind, Proposal
+from memctl.store.git import Logged, NewCommit
+from memctl.store.notes import Notebook
+from memctl.store.snapshot import Commit
+from memctl.store.store import Store
+from memctl.text.phrases import counted
+
+_PREFIX = "Memctl-"
+
+
+def subject(proposal: Proposal) -> str:
+    """What a proposal does, in a few words."""
+    captures, note = counted(len(proposal.captures), "capture"), proposal.note
+    return {
+        Kind.CREATE: f"Create {note} from {captures}",
+        Kind.APPEND: f"Add {captures} to {note}",
+        Kind.MERGE: f"Merge {captures} into {note}",
+        Kind.REWRITE: f"{'Rewrite' if proposal.before else 'Create'} {note}",
+        Kind.DUPLICATE: f"Archive {captures} that {note} already holds",
+        Kind.SCRAP: f"Archive {captures} as scraps",
+    }[proposal.kind]
+
+
+def assurance(proposal: Proposal) -> str:
+    """What the guard found, or "" if no existing text is at stake."""
+    if not proposal.before or proposal.before == proposal.after:
+        return ""
+    verdict = proposal.verdict
+    traps = f" and its {counted(verdict.traps_kept, 'trap')}" if verdict.traps_kept else ""
+    return f"Keeps {int(verdict.retained * 100)}% of the note{traps}."
+
+
+def message(*paragraphs: str, **fields: str | list[str] | None) -> str:
+    """A commit message that ends in memctl's trailers."""
+    lines = [
+        f"{_PREFIX}{key.title()}: {value}"
+        for key, values in fields.items()
+        for value in (values if isinstance(values, list) else [values])
+        if value
+    ]
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)])) + "\n"
+
+
+def trailers(commit: Logged) -> Mapping[str, list[str]]:
+    """memctl's trailers in a commit's last paragraph, by lower-case name."""
+    found = defaultdict(list)
+    for line in commit.message.rstrip("\n").rpartition("\n\n")[2].split("\n"):
+        if line.startswith(_PREFIX):
+            key, _, value = line.removeprefix(_PREFIX).partition(": ")
+            found[key.lower()].append(value)
+    return found
+
+
+def to_commit(proposal: Proposal, base: Commit, time: int | None = None) -> NewCommit:
+    """The commit for a proposal. Those built together on `base` are accepted or undone together."""
+    plan = proposal.plan
+    text = message(
+        subject(proposal),
+        "\n".join(filter(None, [assurance(proposal), *proposal.remarks])),
+        proposal=plan.id,
+        kind=proposal.kind,
+        note=plan.note,
+        title=plan.title,
+        related=plan.related,
+        capture=list(plan.captures),
+        base=base.id,
+    )
+    return NewCommit(text, proposal.changes, time)
+
+
+def to_plan(store: Store, commit: Logged) -> Plan | None:
+    """The plan behind a commit, if memctl wrote it."""
+    found = trailers(commit)
+    id, kind, note, title, related = (
+        "".join(found[key][:1]) for key in ("proposal", "kind", "note", "title", "related")
+    )
+    if not id:
+        return None
+    draft = None
+    if kind in (Kind.MERGE, Kind.REWRITE):
+        old, new = (_text(store, revision, note) for revision in (commit.parents[0], commit.id))
+        draft = Draft(old, new)
+    return Plan(id, note or None, tuple(found["capture"]), title, related, draft)
+
+
+def _text(store: Store, commit: str, note: str) -> str:
+    found = Notebook(Commit(store.git, commit), store.folders).get(note)
+    return found.text if found else ""

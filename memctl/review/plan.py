@@ -1,0 +1,75 @@
+"""What a proposal means to do, apart from the text it is applied to."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A rewritten note, and the text that it was written from."""
+
+    base: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """File these captures in this note; or, with no captures, give the note this draft.
+
+    Plans outlive commits. The branch is rebuilt by applying them to main afresh, which is why a
+    proposal never conflicts with the owner's edits and can be accepted alone.
+    """
+
+    id: str
+    note: str | None
+    """None for the scraps."""
+    captures: tuple[str, ...] = ()
+    title: str = ""
+    """Set if the note is to be created."""
+    related: str = ""
+    """A note that the new one links to."""
+    draft: Draft | None = None
+
+    @classmethod
+    def filing(cls, capture: str, note: str | None, title: str = "", related: str = "") -> Self:
+        """A plan for one capture."""
+        return cls(_id(note or "", capture), note, (capture,), title, related)
+
+    @classmethod
+    def rewrite(cls, note: str, draft: Draft) -> Self:
+        """A plan for a rewrite that a person or an agent wrote."""
+        return cls(_id(note, draft.text), note, draft=draft)
+
+    def without(self, captures: Iterable[str]) -> Self | None:
+        """This plan less some captures, or None if that leaves it nothing to file."""
+        gone = set(captures)
+        left = tuple(capture for capture in self.captures if capture not in gone)
+        if left == self.captures:
+            return self
+        return replace(self, captures=left, draft=None) if left else None
+
+
+def _id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:7]
+
+
+def combine(plans: Iterable[Plan]) -> list[Plan]:
+    """One filing plan for each note, and each capture in one plan. Earlier plans keep their ids.
+
+    Rewrites come first, so that a night's lines are added to the rewritten text.
+    """
+    rewrites: dict[str, Plan] = {}
+    filings: dict[str | None, Plan] = {}
+    placed: set[str] = set()
+    for plan in plans:
+        if not plan.captures:
+            rewrites[plan.id] = plan
+        elif rest := plan.without(placed):
+            placed.update(rest.captures)
+            first = filings.get(rest.note)
+            filings[rest.note] = (
+                replace(first, captures=first.captures + rest.captures) if first else rest
+            )
+    return [*rewrites.values(), *filings.values()]

@@ -1,0 +1,77 @@
+"""Putting a rewrite that a person or an agent wrote on the branch."""
+
+from dataclasses import dataclass
+
+from memctl.errors import MemctlError
+from memctl.guard import Verdict, check_rewrite
+from memctl.review.branch import Branch, refusal_alert
+from memctl.review.decisions import was_rejected
+from memctl.review.plan import Draft, Plan
+from memctl.review.proposal import Refusal
+from memctl.store import names
+from memctl.store.notes import Notebook
+from memctl.store.store import Store
+from memctl.text import secrets
+from memctl.text.document import Document
+from memctl.text.encoding import decode_utf8, newline_of, unix_newlines
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """The verdict on a rewrite, and its proposal if it made one."""
+
+    note: str
+    verdict: Verdict
+    proposal: str | None = None
+
+
+def propose(store: Store, name: str, text: str) -> Proposed:
+    """Guard a note's new text. It goes on the branch if it passes, and is alerted if not."""
+    with store.lock():
+        note, old, hot = _target(store, name)
+        new = fitted(old, text)
+        verdict = check_rewrite(old, new, floor=store.config.guard.floor, hot=hot)
+        if not verdict.ok:
+            store.journal.alert(refusal_alert(Refusal(note, verdict.violations)))
+        if not verdict.ok or new == old:
+            return Proposed(note, verdict)
+        plan = Plan.rewrite(note, Draft(old, new))
+        if was_rejected(store, plan):
+            raise MemctlError(f"The owner has rejected this very change to {note}.", "Change it.")
+        branch = Branch(store)
+        plans = [*branch.plans(), plan]
+        if refusal := next((r for r in branch.trial(plans).refusals if r.draft == new), None):
+            raise MemctlError(
+                f"Another rewrite of {refusal.note} is in review, and collides with this one.",
+                "Accept or reject that one first; `memctl review list` shows it.",
+            )
+        branch.rebuild(plans)
+    return Proposed(note, verdict, plan.id)
+
+
+def fitted(old: str, new: str) -> str:
+    """A new text with the old one's line endings and, if it has none, its front matter.
+
+    Secrets are masked, apart from those in lines that the note has already.
+    """
+    before, after = Document.parse(old), Document.parse(new)
+    header = after.header if after.has_header else before.header
+    mark = "\ufeff" if old.startswith("\ufeff") else ""
+    text = unix_newlines(header.lstrip("\ufeff") + after.body)
+    known = {secrets.mask(line): line for line in unix_newlines(old).split("\n")}
+    lines = (known.get(line, line) for line in secrets.mask(text).split("\n"))
+    return old if mark + text == unix_newlines(old) else mark + newline_of(old).join(lines)
+
+
+def _target(store: Store, name: str) -> tuple[str, str, bool]:
+    """The id and text of what a name means, and whether it is in the hot layer."""
+    main = store.tip()
+    notebook = Notebook(main, store.folders)
+    id = notebook.find(name)
+    if id is None and names.fold(name).startswith(f"{names.fold(store.folders.hot)}/"):
+        return name, decode_utf8(main.read(f"{names.stem(name)}.md") or b""), True
+    if id is None:
+        return notebook.place(names.stem(name).removeprefix(f"{store.folders.notes}/")), "", False
+    if not name.removesuffix(".md").endswith(id) and name != notebook.path(id):
+        raise MemctlError(f"The note {id} exists already.", "Use that id, spelt exactly so.")
+    return id, notebook.require(id).text, False
