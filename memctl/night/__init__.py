@@ -1,0 +1,1 @@
+"""The night: file each capture, draft, guard, and rebuild the review branch."""

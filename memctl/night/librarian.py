@@ -1,0 +1,79 @@
+"""Turning each capture into a plan."""
+
+from collections.abc import Iterable
+
+from memctl.models.crew import Crew
+from memctl.night import titles
+from memctl.night.filing import Filer
+from memctl.review.decisions import title_for
+from memctl.review.plan import Plan
+from memctl.review.proposal import Desk, Kind
+from memctl.search.vectors import Similarity
+from memctl.store import names
+from memctl.store.cache import Cache
+from memctl.store.captures import Capture
+from memctl.store.notes import Note, project_of
+from memctl.text import entries, repeats
+from memctl.text.document import Document
+from memctl.text.phrases import opening_words
+
+
+class Librarian:
+    """Files captures one by one. A note that it starts is a candidate for the later ones."""
+
+    def __init__(self, notes: Iterable[Note], desk: Desk, cache: Cache) -> None:
+        """`notes` are main's: a note is judged by what its owner accepted, not by what waits."""
+        self._cache = cache
+        self._notebook = desk.notebook
+        self._notes = {note.id: note for note in notes}
+        self._placed: list[tuple[Capture, str]] = []
+        for proposal in desk.proposals:
+            if proposal.note:
+                self._placed += ((capture, proposal.note) for capture in proposal.captures)
+            if proposal.note and proposal.kind is Kind.CREATE:
+                self._notes[proposal.note] = Note(proposal.note, proposal.path, proposal.after)
+
+    def candidates(self, capture: Capture) -> list[Note]:
+        """The notes that a capture could join."""
+        return [note for note in self._notes.values() if _may_join(capture, note.id)]
+
+    def plan(self, capture: Capture, crew: Crew, similarity: Similarity) -> Plan:
+        """Where a capture should go."""
+        plan = self._choose(capture, crew, similarity)
+        assert plan.note
+        self._placed.append((capture, plan.note))
+        if plan.note not in self._notes:
+            fields = {"title": plan.title, "related": f"[[{plan.related}]]"}
+            text = entries.append(Document.create(fields, "").text, [capture.entry])
+            self._notebook.reserve(plan.note)
+            self._notes[plan.note] = Note(plan.note, self._notebook.path(plan.note), text)
+        return plan
+
+    def _choose(self, capture: Capture, crew: Crew, similarity: Similarity) -> Plan:
+        chosen = self._notes.get(capture.moved_to or "")
+        if capture.moved_to and not (chosen and chosen.document.pinned):
+            return Plan.filing(capture.id, capture.moved_to, title_for(capture.moved_to))
+        for earlier, note in self._placed:
+            if _may_join(capture, note) and repeats.repeats(capture.entry, earlier.entry):
+                return Plan.filing(capture.id, note)
+        home = Filer(similarity, self._cache).home(capture, self.candidates(capture), crew.scorer)
+        if home is None:
+            return self._new_note(capture, crew)
+        if not home.document.pinned or repeats.repeats(capture.entry, home.document.body):
+            return Plan.filing(capture.id, home.id)
+        for companion in self.candidates(capture):
+            document = companion.document
+            if document.string("related") == f"[[{home.id}]]" and not document.pinned:
+                return Plan.filing(capture.id, companion.id)
+        return self._new_note(capture, crew, related=home.id)
+
+    def _new_note(self, capture: Capture, crew: Crew, related: str = "") -> Plan:
+        title = titles.title(capture.text, crew.writer)
+        if namesake := self._notebook.twin(self._notebook.id_for(capture.project, title)):
+            title, related = opening_words(capture.text), related or namesake
+        ids = self._notebook.unused_ids(capture.project, title)
+        return Plan.filing(capture.id, next(filter(capture.may_go_to, ids)), title, related)
+
+
+def _may_join(capture: Capture, note: str) -> bool:
+    return names.in_scope(project_of(note), capture.project) and capture.may_go_to(note)

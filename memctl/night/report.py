@@ -1,0 +1,96 @@
+"""What a night did."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from memctl.review.proposal import Kind, Proposal, Refusal
+from memctl.store.captures import Capture
+from memctl.store.notes import Problem
+
+
+class Decision(StrEnum):
+    """Where a capture stands after a night."""
+
+    JOIN = "join"
+    NEW = "new"
+    DUPLICATE = "duplicate"
+    SCRAP = "scrap"
+    WAIT = "wait"
+
+
+class Outcome(StrEnum):
+    """How a night ended."""
+
+    IDLE = "nothing to do"
+    DONE = "done"
+    PARTIAL = "unfinished"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Filed:
+    """One pending capture, and what is proposed for it."""
+
+    id: str
+    decision: Decision
+    note: str | None
+    text: str
+    remark: str = ""
+
+
+@dataclass
+class Report:
+    """The whole review branch after a night, and what went wrong on the way."""
+
+    dry_run: bool = False
+    models: dict[str, str] = field(default_factory=dict)
+    """The model that played each role."""
+    captures: list[Filed] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
+    rejected: list[Refusal] = field(default_factory=list)
+    reopened: list[str] = field(default_factory=list)
+    """Captures that were archived as filed, but whose line never reached main."""
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    fresh: int = 0
+    """How many captures this night had to file; the rest were proposed before."""
+    seconds: float = 0.0
+
+    @property
+    def model(self) -> str | None:
+        """The language model that ran, if any did."""
+        return self.models.get("writer") or self.models.get("scorer")
+
+    @property
+    def outcome(self) -> Outcome:
+        """How the night ended. Leaving a capture unfiled is never success."""
+        if self.errors:
+            return Outcome.FAILED
+        if any(filed.decision is Decision.WAIT for filed in self.captures):
+            return Outcome.PARTIAL
+        return Outcome.DONE if self.fresh else Outcome.IDLE
+
+
+def standing(
+    pending: list[Capture], proposals: list[Proposal], remarks: dict[str, str]
+) -> list[Filed]:
+    """Where each pending capture stands, given the proposals."""
+    homes = {capture.id: proposal for proposal in proposals for capture in proposal.captures}
+    return [
+        Filed(c.id, _decision(c, home), home.note if home else None, c.text, remarks.get(c.id, ""))
+        for c in pending
+        for home in [homes.get(c.id)]
+    ]
+
+
+def _decision(capture: Capture, home: Proposal | None) -> Decision:
+    if home is None:
+        return Decision.WAIT
+    if home.kind is Kind.SCRAP:
+        return Decision.SCRAP
+    if capture.id in home.duplicates:
+        return Decision.DUPLICATE
+    return (
+        Decision.NEW if home.kind is Kind.CREATE and capture == home.captures[0] else Decision.JOIN
+    )
