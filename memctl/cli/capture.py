@@ -1,0 +1,94 @@
+"""`remember`, `pin` and `unpin`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memctl.cli import output
+from memctl.cli.editor import edit
+from memctl.cli.options import AsJson, OwnProject, StorePath, read_text
+from memctl.errors import UsageError
+from memctl.memory import Memory
+
+_Note = Annotated[str | None, typer.Argument(help="A note's id.")]
+_Line = Annotated[str | None, typer.Option("--text", help="A line of text, instead of a note.")]
+
+
+def remember(
+    text: Annotated[
+        list[str] | None, typer.Argument(help="Without it: standard input, or your editor.")
+    ] = None,
+    project: OwnProject = None,
+    trap: Annotated[
+        bool, typer.Option("--trap", help="It cost you: keep it word for word.")
+    ] = False,
+    editor: Annotated[bool, typer.Option("--edit", "-e", help="Write it in your editor.")] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Capture something that you learned."""
+    memory = Memory(store)
+    project = project or memory.current_project()
+    words = " ".join(text or [])
+    if editor or (not text and sys.stdin.isatty()):
+        words = edit(words)
+    elif not text or words == "-":
+        words = read_text(Path("-"))
+    result = memory.remember(words, project, trap=trap)
+    if as_json:
+        output.emit(result)
+    elif result.id is None:
+        output.say("Nothing new: that text came from memctl's own brief.")
+    else:
+        lead = "Already remembered as " if result.duplicate else "Remembered "
+        output.say(lead, (result.id, "cyan"), f" ({result.project or 'global'})")
+    if result.masked:
+        output.hint("A secret in it was masked.")
+    if result.uncommitted:
+        output.warn(f"The text is saved, but its commit is pending. {result.uncommitted}")
+
+
+def pin(
+    note: _Note = None,
+    text: _Line = None,
+    project: OwnProject = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a note, or a line, at the top of the brief. No model touches it."""
+    _set_pin(Memory(store), note, text, project, pinned=True, as_json=as_json)
+
+
+def unpin(
+    note: _Note = None,
+    text: _Line = None,
+    project: OwnProject = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Release a pinned note or line."""
+    _set_pin(Memory(store), note, text, project, pinned=False, as_json=as_json)
+
+
+def _set_pin(
+    memory: Memory,
+    note: str | None,
+    text: str | None,
+    project: str | None,
+    *,
+    pinned: bool,
+    as_json: bool,
+) -> None:
+    if note and not text:
+        id = what = memory.pin(note, pinned=pinned)
+    elif text and not note:
+        id = memory.pin_line(text, project or memory.current_project(), pinned=pinned)
+        what = f"the line in {id}"
+    else:
+        raise UsageError("Give either a note's id or --text.")
+    if as_json:
+        output.emit({"id": id, "pinned": pinned})
+    else:
+        output.say(f"{'Pinned' if pinned else 'Unpinned'} {what}.")

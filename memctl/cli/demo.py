@@ -1,0 +1,79 @@
+"""`demo`: a real night in a scratch store."""
+
+import shlex
+import tempfile
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memctl.cli import output
+from memctl.cli.guard import print_verdict
+from memctl.cli.night import print_report
+from memctl.cli.progress import progress_bar
+from memctl.errors import MemctlError, UsageError
+from memctl.memory import Memory
+from memctl.models import hub, roles
+from memctl.models.crew import Choice
+from memctl.review.branch import NAME
+from memctl.text.phrases import counted
+
+_PROJECT, _WARDEN = "ops", "ops/warden"
+_CAPTURES = {
+    "warden now skips units that failed less than a minute ago, since systemd restarts them": False,
+    "restic prune holds a lock on the snapshots for 40 minutes, so the backup is late": False,
+    "The office printer only accepts jobs from the wired network": False,
+    "Run the migrations before the web containers restart, or the health check fails": True,
+    "ok thanks": False,
+}
+
+
+def demo(
+    path: Annotated[
+        Path | None, typer.Argument(help="A new folder. Default: a temporary one.")
+    ] = None,
+) -> None:
+    """Watch a real night, and the guard, in a scratch store. Your own store is not touched."""
+    if path and path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UsageError(f"{path} is not an empty folder.", "Give the demo a new one.")
+    memory = Memory.init(path or tempfile.mkdtemp(prefix="memctl-demo-"))
+    _fill(memory)
+    _night(memory)
+    _lossy_rewrite(memory)
+    output.heading(f"4. The branch {NAME}. Main has not changed")
+    for commit in memory.store.git.log(f"{memory.store.main}..{NAME}"):
+        output.say("  ", (commit.id[:7], "yellow"), " ", commit.message.partition("\n")[0])
+    command = f"memctl review --store {shlex.quote(str(memory.store.root))}"
+    output.say("\nNext, decide what goes in:\n  ", (command, "bold"))
+
+
+def _fill(memory: Memory) -> None:
+    with resources.as_file(resources.files("memctl.cli")) as package:
+        notes = counted(memory.import_notes(package / "demo_notes").imported, "note")
+    output.heading(f"1. A scratch store with {notes}, and a day's captures")
+    for text, trap in _CAPTURES.items():
+        memory.remember(text, _PROJECT, trap=trap)
+        output.say(f"  memctl remember {'--trap ' * trap}{shlex.quote(text)}")
+
+
+def _night(memory: Memory) -> None:
+    output.heading("2. The night")
+    if hub.has_llama() and not hub.locate(roles.SCORER):
+        output.hint("The first run downloads two small models, 300 MB in all.")
+    models = Choice(writer=roles.SCORER if hub.has_llama() else "")
+    with progress_bar() as progress:
+        report = memory.consolidate(models=models, progress=progress, say=output.hint)
+    print_report(report)
+    if report.errors:
+        raise MemctlError(" ".join(report.errors))
+
+
+def _lossy_rewrite(memory: Memory) -> None:
+    output.heading(
+        "3. An example, not model output: a summary of ops/warden that drops one sentence"
+    )
+    trap = next(trap for trap in memory.catalogue().traps if trap.note == _WARDEN)
+    summary = memory.get(_WARDEN).document.text.replace(f"{trap.text}\n\n", "")
+    print_verdict(memory.propose(_WARDEN, summary).verdict)
+    output.say("Enough of the text is kept to pass a size check. The guard knows what is missing.")

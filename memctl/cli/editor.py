@@ -1,0 +1,26 @@
+"""Handing text to the owner's editor."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from memctl.cli.options import read_text
+from memctl.errors import MemctlError
+
+
+def edit(text: str) -> str:
+    """What VISUAL or EDITOR makes of the text, in a private temporary folder."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="memctl-") as folder:
+        path = Path(folder, "memctl.md")
+        path.write_bytes(text.encode())
+        try:
+            subprocess.run([*shlex.split(editor), str(path)], check=True)
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            raise MemctlError(
+                f"The editor `{editor}` could not be run, or ended with an error.",
+                "Set VISUAL or EDITOR to an editor that waits until you close it.",
+            ) from error
+        return read_text(path)

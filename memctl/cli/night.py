@@ -1,0 +1,94 @@
+"""`consolidate`, and the night's report."""
+
+from typing import Annotated
+
+import typer
+
+from memctl.cli import output, shapes
+from memctl.cli.guard import print_violations
+from memctl.cli.options import AsJson, StorePath
+from memctl.cli.progress import progress_bar
+from memctl.cli.proposals import print_proposals
+from memctl.memory import Memory
+from memctl.night.report import Decision, Outcome, Report
+from memctl.review.branch import NAME
+from memctl.text.phrases import counted, shorten
+
+
+def consolidate(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but commit nothing.")] = False,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="No language model: file verbatim, by embeddings.")
+    ] = False,
+    minutes: Annotated[
+        float | None, typer.Option(min=0, help="The time budget. What does not fit waits.")
+    ] = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the night: file the pending captures, and propose the result for review."""
+    memory = Memory(store)
+    with progress_bar() as progress:
+        report = memory.consolidate(
+            dry_run=dry_run,
+            language_models=not no_model,
+            minutes=minutes,
+            progress=progress,
+            say=output.hint,
+        )
+    if as_json:
+        output.emit(shapes.report(report))
+    else:
+        print_report(report)
+        if report.proposals and not dry_run:
+            output.say("\nNext: ", ("memctl review", "bold"))
+    for error in report.errors:
+        output.warn(error)
+    raise typer.Exit(1 if report.outcome in (Outcome.FAILED, Outcome.PARTIAL) else 0)
+
+
+def print_report(report: Report) -> None:
+    """What a night did, with what needs attention last."""
+    output.say((_headline(report), "bold"))
+    if report.models:
+        output.say(("; ".join(f"{role} {name}" for role, name in report.models.items()), "dim"))
+    if report.proposals:
+        where = "that a real run would make" if report.dry_run else f"on {NAME}"
+        output.heading(f"{counted(len(report.proposals), 'proposal')} {where}")
+        print_proposals(report.proposals)
+    if report.rejected:
+        output.heading("Refused by the guard, and kept off the branch")
+    for refusal in report.rejected:
+        output.say("  ", (refusal.note, "cyan"), f" {refusal.reason}".rstrip())
+        print_violations(refusal.violations, "    ")
+    if odd := [f for f in report.captures if f.remark or f.decision is Decision.WAIT]:
+        output.heading("Captures to know about")
+        output.columns([(f.id, shorten(f.text, 40), f.remark or "waits") for f in odd], "  ")
+    notices = list(report.notices)
+    if report.reopened:
+        notices.append(
+            f"{counted(len(report.reopened), 'capture')} had been archived without reaching a "
+            f"note, perhaps in a merge, and went back to the inbox: {', '.join(report.reopened)}"
+        )
+    if notices:
+        output.say("\n", ("\n".join(notices), "yellow"))
+    output.problems(report.problems)
+
+
+def _headline(report: Report) -> str:
+    lead = "Dry run" if report.dry_run else "Night"
+    if report.outcome is Outcome.IDLE:
+        return f"{lead}: nothing new to file."
+    decisions = [filed.decision for filed in report.captures]
+    words = {
+        Decision.JOIN: "join a note",
+        Decision.NEW: "start one",
+        Decision.DUPLICATE: "already known",
+        Decision.SCRAP: "skipped as chatter",
+        Decision.WAIT: "left waiting",
+    }
+    counts = [
+        f"{decisions.count(kind)} {word}" for kind, word in words.items() if kind in decisions
+    ]
+    detail = f" {counted(len(decisions), 'capture')}: {', '.join(counts)}." if counts else ""
+    return f"{lead} {report.outcome} after {report.seconds:.0f} s.{detail}"

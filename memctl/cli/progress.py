@@ -1,0 +1,37 @@
+"""A progress bar on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+
+from memctl.cli import output
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a callback that takes a stage, the steps done and the steps in all.
+
+    The bar appears with the first step, so it does not fight a download's bar. A log gets one
+    line for each stage instead.
+    """
+    console = Console(stderr=True)
+    parts = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bar = Progress(*parts, console=console, transient=True, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
+
+    def update(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bar.add_task(stage, total=total)
+            if console.is_terminal:
+                bar.start()
+            else:
+                output.hint(f"{stage} ({total:,})")
+        bar.update(tasks[stage], completed=done)
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,79 @@
+"""Showing proposals: as a list, and one at a time with a word-level diff."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from memctl.cli import output
+from memctl.cli.output import Part
+from memctl.review import commits
+from memctl.review.proposal import Kind, Proposal
+from memctl.text import marks
+from memctl.text.encoding import unix_newlines
+from memctl.text.phrases import shorten
+
+_CONTEXT_LINES = 3
+_LISTED_CAPTURES = 3
+
+
+def print_proposals(proposals: Sequence[Proposal]) -> None:
+    """A line for each proposal, with its captures under it."""
+    for proposal in proposals:
+        output.say((proposal.id, "cyan"), f"  {proposal.kind:<9} {proposal.note or ''}".rstrip())
+        texts = [shorten(capture.text, 76) for capture in proposal.captures]
+        if len(texts) > _LISTED_CAPTURES + 1:
+            texts[_LISTED_CAPTURES:] = [f"and {len(texts) - _LISTED_CAPTURES} more"]
+        for text in texts:
+            output.say((f"           {text}", "dim"))
+        for remark in proposal.remarks:
+            output.say((f"           {remark}", "yellow"))
+
+
+def print_proposal(proposal: Proposal, lead: str = "") -> None:
+    """Everything that a decision on one proposal needs."""
+    output.say(lead, (proposal.id, "cyan"), "  ", (commits.subject(proposal), "bold"))
+    if assurance := commits.assurance(proposal):
+        output.say((assurance, "green"))
+    for remark in proposal.remarks:
+        output.say((remark, "yellow"))
+    for capture in proposal.captures:
+        known = " (the note says this already)" if capture.id in proposal.duplicates else ""
+        output.say("\n", (f"Capture {capture.id}{known}", "dim"))
+        output.quotes([capture.text], "  ")
+    if proposal.kind not in (Kind.SCRAP, Kind.DUPLICATE):
+        output.say("\n", (proposal.path, "dim"))
+        output.say(*word_diff(proposal.before, proposal.after))
+
+
+def word_diff(before: str, after: str) -> Iterator[Part]:
+    """The changed lines in context. Citations are left out, as the captures are shown above."""
+    old, new = (
+        marks.uncited(unix_newlines(text)).rstrip("\n").splitlines() for text in (before, after)
+    )
+    groups = SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(_CONTEXT_LINES)
+    for group in groups:
+        if group[0][1]:
+            yield "…\n", "dim"
+        for tag, i, j, k, m in group:
+            gone, added = ("".join(f"{line}\n" for line in lines) for lines in (old[i:j], new[k:m]))
+            yield from [gone] if tag == "equal" else _changed_words(gone, added)
+
+
+def _changed_words(before: str, after: str) -> Iterator[Part]:
+    old, new = (re.findall(r"\s*\S+", text) for text in (before, after))
+    words = SequenceMatcher(None, [w.strip() for w in old], [w.strip() for w in new], False)
+    for tag, i, j, k, m in words.get_opcodes():
+        if tag == "equal":
+            yield "".join(new[k:m])
+            continue
+        yield from _marked("".join(old[i:j]), "[-{}-]", "red strike")
+        yield from _marked("".join(new[k:m]), "{{+{}+}}", "green")
+    yield (after or before)[len((after or before).rstrip()) :]
+
+
+def _marked(text: str, brackets: str, style: str) -> Iterator[Part]:
+    """In colour, or in git's word-diff brackets where there is no terminal."""
+    if words := text.lstrip():
+        yield text.removesuffix(words)
+        yield (words if sys.stdout.isatty() else brackets.format(words)), style

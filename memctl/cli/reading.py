@@ -1,0 +1,108 @@
+"""`show`, `list`, `traps`, `brief` and `status`."""
+
+from dataclasses import asdict
+from itertools import groupby
+from typing import Annotated
+
+import typer
+
+from memctl.cli import output, shapes
+from memctl.cli.options import AnyProject, AsJson, OwnProject, StorePath
+from memctl.memory import Memory
+from memctl.night.status import Status
+from memctl.store import journal
+from memctl.store.notes import Note
+from memctl.text.phrases import counted, shorten
+
+
+def show(
+    id: Annotated[str, typer.Argument(help="A note's or a capture's id.")],
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a note or a capture."""
+    found = Memory(store).get(id)
+    if not as_json:
+        output.verbatim(found.document.text)
+    elif isinstance(found, Note):
+        output.emit({**shapes.note(found), "text": found.text})
+    else:
+        output.emit(shapes.capture(found))
+
+
+def list_notes(
+    project: AnyProject = None, store: StorePath = None, as_json: AsJson = False
+) -> None:
+    """List the notes, and the captures that wait to be filed."""
+    found = Memory(store).catalogue(project)
+    if as_json:
+        notes = [{**shapes.note(card.note), "traps": len(card.traps)} for card in found.cards]
+        captures = list(map(shapes.capture, found.pending))
+        output.emit({"notes": notes, "captures": captures, "problems": found.problems})
+        return
+    notes_ = (card.note for card in found.cards)
+    output.columns([(n.id, n.title + " (pinned)" * n.document.pinned) for n in notes_])
+    if found.pending:
+        output.heading("Waiting to be filed")
+        output.columns([(c.id, c.project or "global", shorten(c.text, 70)) for c in found.pending])
+    if not found.cards and not found.pending:
+        output.hint("Nothing here yet. Try `memctl remember` or `memctl import`.")
+    output.problems(found.problems)
+
+
+def traps(project: AnyProject = None, store: StorePath = None, as_json: AsJson = False) -> None:
+    """List every trap, by note."""
+    found = Memory(store).catalogue(project)
+    if as_json:
+        output.emit({"traps": found.traps, "problems": found.problems})
+        return
+    for (note, reviewed), group in groupby(found.traps, lambda trap: (trap.note, trap.reviewed)):
+        output.say((note, "cyan"), "" if reviewed else " (unreviewed)")
+        output.quotes((trap.text for trap in group), "  ")
+    if not found.traps:
+        output.hint("No traps yet. `memctl remember --trap` records one.")
+    output.problems(found.problems)
+
+
+def brief(project: OwnProject = None, store: StorePath = None, as_json: AsJson = False) -> None:
+    """Print the hot layer: pinned text, traps, and pointers to notes."""
+    memory = Memory(store)
+    project = project or memory.current_project()
+    result = memory.brief(project)
+    if as_json:
+        output.emit({"project": project, **asdict(result)})
+    else:
+        output.verbatim(result.text)
+
+
+def status(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Show what waits, how the last night went, and what needs you."""
+    result = Memory(store).status()
+    if as_json:
+        output.emit({"healthy": result.healthy, **asdict(result)})
+    else:
+        _print_status(result)
+    raise typer.Exit(0 if result.healthy else 1)
+
+
+def _print_status(result: Status) -> None:
+    last = result.last_night
+    night = f"{last['outcome']} at {journal.local(last['at'])}: {last['summary']}" if last else ""
+    review = " (memctl review)" if result.proposals else ""
+    output.columns(
+        [
+            ("Store", f"{result.store} on {result.main}"),
+            ("Notes", f"{result.notes:,}, with {counted(result.traps, 'trap')}"),
+            ("Pending", counted(result.pending, "capture")),
+            ("To review", counted(result.proposals, "proposal") + review),
+            ("Last night", night or "never ran (memctl consolidate)"),
+        ]
+    )
+    if result.alerts:
+        output.heading("Recent alerts")
+    for alert in result.alerts:
+        output.say(f"  {journal.local(alert['at'])}  {alert['text']}")
+        output.quotes(alert["quotes"])
+    output.problems(result.problems)
+    for fault in result.faults:
+        output.warn(fault)

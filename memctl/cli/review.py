@@ -1,0 +1,152 @@
+"""`review` and its subcommands, and `undo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memctl.cli import output, shapes, stepper
+from memctl.cli.editor import edit
+from memctl.cli.options import AsJson, StorePath, interactive, read_text
+from memctl.cli.proposals import print_proposal, print_proposals
+from memctl.errors import UsageError
+from memctl.memory import Memory
+from memctl.review import commits
+from memctl.review.branch import NAME
+from memctl.review.proposal import Proposal
+from memctl.text.phrases import counted
+
+app = typer.Typer()
+
+_Name = Annotated[str, typer.Argument(metavar="PROPOSAL", help="A proposal's id, or its note's.")]
+_Reason = Annotated[str, typer.Option("--reason", help="Kept in decisions/.")]
+
+
+@app.callback(invoke_without_command=True)
+def review(context: typer.Context, store: StorePath = None, as_json: AsJson = False) -> None:
+    """Step through the proposals, with one key for each decision."""
+    if command := context.invoked_subcommand:  # Options given before it still count.
+        context.default_map = {command: {"store": store, "as_json": as_json}}
+    elif interactive() and not as_json:
+        stepper.step_through(Memory(store))
+    else:
+        list_proposals(store, as_json)
+
+
+@app.command("list")
+def list_proposals(store: StorePath = None, as_json: AsJson = False) -> None:
+    """List the proposals."""
+    proposals = Memory(store).proposals()
+    if as_json:
+        output.emit({"proposals": list(map(shapes.proposal, proposals))})
+    elif proposals:
+        print_proposals(proposals)
+    else:
+        output.say("Nothing to review.")
+
+
+@app.command()
+def show(name: _Name, store: StorePath = None, as_json: AsJson = False) -> None:
+    """Show one proposal: its captures, its diff, and what it keeps."""
+    proposal = Memory(store).proposal(name)
+    if as_json:
+        sources = list(map(shapes.capture, proposal.captures))
+        texts = {"before": proposal.before, "after": proposal.after, "sources": sources}
+        output.emit(shapes.proposal(proposal) | texts)
+    else:
+        print_proposal(proposal)
+
+
+@app.command()
+def accept(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[PROPOSAL]...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Take every proposal.")] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put proposals on main. The guard checks them again first."""
+    if bool(names) == everything:
+        raise UsageError("Give either proposal ids or --all.", "`memctl review list` shows them.")
+    _print_accepted(Memory(store).accept(names or None), as_json)
+
+
+@app.command("edit")
+def edit_proposal(
+    name: _Name,
+    file: Annotated[
+        Path | None, typer.Option("--file", help="The text, instead of an editor.")
+    ] = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Edit a proposal's note, and accept the result."""
+    memory = Memory(store)
+    shown = memory.proposal(name)
+    text = read_text(file) if file else edit(shown.after)
+    _print_accepted([memory.accept_edited(shown.id, text, revision=shown.revision)], as_json)
+
+
+@app.command()
+def reject(
+    name: _Name,
+    reason: _Reason = "",
+    discard: Annotated[
+        bool,
+        typer.Option("--discard", help="Archive its captures instead of filing them elsewhere."),
+    ] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn a proposal down. It is not made again."""
+    captures = Memory(store).reject(name, reason, discard=discard)
+    if as_json:
+        output.emit({"rejected": name, "captures": list(map(shapes.capture, captures))})
+    else:
+        stepper.print_rejected(captures)
+
+
+@app.command()
+def move(
+    name: Annotated[str, typer.Argument(help="A proposal's id, or one capture's.")],
+    note: Annotated[str, typer.Argument(help="The note to put it in. It may be a new one.")],
+    reason: _Reason = "",
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Propose captures for another note instead."""
+    target = Memory(store).move(name, note, reason)
+    if as_json:
+        output.emit({"moved": name, "note": target})
+    else:
+        output.say(f"Now proposed for {target}. Next: memctl review accept {target}")
+
+
+@app.command()
+def set_aside(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Unfreeze the branch, keeping the commits on it under a backup ref."""
+    backup = Memory(store).set_aside()
+    if as_json:
+        output.emit({"backup": backup})
+    else:
+        output.say(f"The old {NAME} is kept as {backup}. Next: memctl consolidate")
+
+
+def undo(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Reverse the last accept, and reopen its captures."""
+    undone = Memory(store).undo()
+    if as_json:
+        output.emit(undone)
+        return
+    notes, captures = counted(len(undone.notes), "note"), counted(len(undone.captures), "capture")
+    output.say(f"Restored {notes} and reopened {captures}.")
+    output.quotes(undone.notes, "  ")
+
+
+def _print_accepted(proposals: list[Proposal], as_json: bool) -> None:
+    if as_json:
+        output.emit({"accepted": list(map(shapes.proposal, proposals))})
+    elif proposals:
+        output.columns([(proposal.id, commits.subject(proposal)) for proposal in proposals])
+        output.say(f"Accepted {counted(len(proposals), 'proposal')}. `memctl undo` reverses this.")
+    else:
+        output.say("Nothing to accept.")

@@ -1,0 +1,94 @@
+"""Review in a terminal: one proposal at a time, one key for each decision."""
+
+from collections.abc import Callable
+
+import typer
+
+from memctl.cli import output
+from memctl.cli.editor import edit
+from memctl.cli.proposals import print_proposal
+from memctl.errors import MemctlError
+from memctl.memory import Memory
+from memctl.review.proposal import Kind, Proposal
+from memctl.store.captures import Capture, Status
+from memctl.text.phrases import counted, shorten
+
+_MENU = "[a]ccept  [r]eject  [m]ove  [e]dit  [s]kip  [q]uit"
+
+
+def step_through(memory: Memory) -> None:
+    """Ask about each proposal until none is left, or the owner quits."""
+    skipped: set[str] = set()
+    while waiting := [proposal for proposal in memory.proposals() if proposal.id not in skipped]:
+        proposal = memory.proposal(waiting[0].id)
+        print_proposal(proposal, f"\n({len(waiting)} left)  ")
+        output.say((_MENU, "bold"))
+        while (key := typer.getchar().lower()) not in (*_ACTIONS, "s", "q"):
+            output.hint(f"Press one of: {_MENU}")
+        if key == "q":
+            break
+        if key == "s":
+            skipped.add(proposal.id)
+            continue
+        try:
+            _ACTIONS[key](memory, proposal)
+        except MemctlError as error:
+            output.warn(str(error))
+    left = len(memory.proposals())
+    output.say(f"{counted(left, 'proposal')} left for later." if left else "Nothing to review.")
+
+
+def print_rejected(captures: list[Capture]) -> None:
+    """Say what a rejection means for its captures."""
+    output.say("Rejected.")
+    for capture in captures:
+        pending = capture.status == Status.PENDING
+        fate = "will be filed elsewhere by the next night" if pending else "is kept in the archive"
+        output.say("  ", (capture.id, "cyan"), f" {fate}.")
+
+
+def _accept(memory: Memory, proposal: Proposal) -> None:
+    memory.accept([proposal.id], revision=proposal.revision)
+    output.say(("Accepted.", "green"))
+
+
+def _reject(memory: Memory, proposal: Proposal) -> None:
+    reason = typer.prompt("Why (optional)", default="", show_default=False)
+    could_refile = proposal.kind not in (Kind.CREATE, Kind.REWRITE)
+    discard = could_refile and not typer.confirm("File its captures elsewhere?", default=True)
+    print_rejected(memory.reject(proposal.id, reason, discard=discard))
+
+
+def _move(memory: Memory, proposal: Proposal) -> None:
+    if not proposal.captures:
+        raise MemctlError("A rewrite has no captures to move.")
+    for capture in proposal.captures:
+        question = f'Move "{output.plain(shorten(capture.text, 50))}" to note (empty to leave it)'
+        if note := typer.prompt(question, default="", show_default=False).strip():
+            output.say(f"Now proposed for {memory.move(capture.id, note)}.")
+
+
+def _edit(memory: Memory, proposal: Proposal) -> None:
+    text = edit(proposal.after)
+    if text == proposal.after:
+        output.say("Unchanged, so not accepted yet.")
+        return
+    while True:
+        try:
+            memory.accept_edited(proposal.id, text, revision=proposal.revision)
+        except MemctlError as error:
+            output.warn(str(error))
+            if not typer.confirm("Go back to your edit?", default=True):
+                return
+            text = edit(text)
+        else:
+            output.say(("Accepted with your edit.", "green"))
+            return
+
+
+_ACTIONS: dict[str, Callable[[Memory, Proposal], None]] = {
+    "a": _accept,
+    "r": _reject,
+    "m": _move,
+    "e": _edit,
+}
