@@ -30,6 +30,9 @@ SIMILARITY_WEIGHT = 2.0
 JOIN_MARGIN = 0.4
 """A note's score is its likelihood, in nats a token, plus its weighted similarity. To be joined,
 it must lead the runner-up by this much."""
+CLOSE_SIMILARITY = 0.65
+CLOSE_JOIN_MARGIN = 0.2
+"""The lead that is enough for the most similar note, when it is this similar."""
 BACKGROUND_SIMILARITY = 0.3
 """The similarity credited to neutral text, which is the runner-up among too few notes."""
 JOIN_SIMILARITY = 0.35

@@ -50,7 +50,10 @@ class Filer:
         if not shortlist or shortlist[0].similarity < thresholds.SHORTLIST_SIMILARITY:
             return None
         if scorer and (scores := self._scores(scorer, capture, vector, shortlist)):
-            return _clear_winner(shortlist, scores, thresholds.JOIN_MARGIN)
+            agree = scores[0] == max(scores)
+            close = agree and shortlist[0].similarity >= thresholds.CLOSE_SIMILARITY
+            margin = thresholds.CLOSE_JOIN_MARGIN if close else thresholds.JOIN_MARGIN
+            return _clear_winner(shortlist, scores, margin)
         if shortlist[0].similarity < thresholds.JOIN_SIMILARITY:
             return None
         scores = [candidate.similarity for candidate in shortlist]

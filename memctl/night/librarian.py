@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from memctl.guard import check_rewrite
 from memctl.models.crew import Crew
 from memctl.night import titles
 from memctl.night.filing import Filer
@@ -59,11 +60,11 @@ class Librarian:
         home = Filer(similarity, self._cache).home(capture, self.candidates(capture), crew.scorer)
         if home is None:
             return self._new_note(capture, crew)
-        if not home.document.pinned or repeats.repeats(capture.entry, home.document.body):
+        if _takes(home, capture) or repeats.repeats(capture.entry, home.document.body):
             return Plan.filing(capture.id, home.id)
         for companion in self.candidates(capture):
-            document = companion.document
-            if document.string("related") == f"[[{home.id}]]" and not document.pinned:
+            linked = companion.document.string("related") == f"[[{home.id}]]"
+            if linked and _takes(companion, capture):
                 return Plan.filing(capture.id, companion.id)
         return self._new_note(capture, crew, related=home.id)
 
@@ -77,3 +78,9 @@ class Librarian:
 
 def _may_join(capture: Capture, note: str) -> bool:
     return names.in_scope(project_of(note), capture.project) and capture.may_go_to(note)
+
+
+def _takes(note: Note, capture: Capture) -> bool:
+    """Whether the guard would let the capture be appended: not if the note is pinned, say."""
+    appended = entries.append(note.text, [capture.entry])
+    return check_rewrite(note.text, appended, sources=[capture.entry]).ok

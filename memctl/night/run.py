@@ -149,7 +149,7 @@ class Night:
                 self._remarks[capture.id] = "waits: a model failed"
                 self._fail(str(error))
             else:
-                aside = f"set aside from the language models after {thresholds.MAX_TRIES} tries"
+                aside = f"set aside from language models after {thresholds.MAX_TRIES} tries"
                 self._remarks[capture.id] = aside if self._set_aside(capture) else ""
         return plans
 
@@ -176,7 +176,7 @@ class Night:
                 self._fail(merged.error)
             if merged.too_long:
                 self._report.notices.append(
-                    f"{proposal.note} is too long for the writer to see whole, so it was not merged."
+                    f"{proposal.note} was not merged: it is too long for the writer to see whole."
                 )
             if merged.text != proposal.after:
                 drafts[proposal.note, proposal.plan.captures] = Draft(proposal.before, merged.text)

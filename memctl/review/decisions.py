@@ -130,7 +130,9 @@ def move(store: Store, name: str, target: str, reason: str = "") -> str:
         moving = captures.pending([name] if holder else plan.captures)
         if not moving:
             raise UsageError(f"Proposal {plan.id} has no captures to move.", "Accept or reject it.")
-        note, title = _destination(Branch(store).trial(plans).notebook, target, moving[0].project)
+        notebook = Branch(store).trial(plans).notebook
+        note, title = _destination(notebook, target, moving[0].project)
+        store.tip().check_writable(notebook.path(note))
         ids = [capture.id for capture in moving]
         changes = dict(_record(store, "move", plan, ids, reason, to=note))
         for capture in moving:

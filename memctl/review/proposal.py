@@ -11,7 +11,7 @@ from memctl.review.plan import Draft, Plan
 from memctl.store.captures import Capture, Captures, Status
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
-from memctl.store.snapshot import Overlay, Snapshot
+from memctl.store.snapshot import Commit, Overlay
 from memctl.store.store import Store
 from memctl.text import entries, marks, repeats
 from memctl.text.document import Document, Value
@@ -73,7 +73,8 @@ class Refusal:
 class Desk:
     """Main, with proposals laid on it one after another."""
 
-    def __init__(self, store: Store, main: Snapshot) -> None:
+    def __init__(self, store: Store, main: Commit) -> None:
+        self._main = main
         self._store = store
         self._files = Overlay(main)
         self._captures = Captures(self._files, store.folders)
@@ -101,6 +102,7 @@ class Desk:
         self.refusals.append(Refusal(plan.note or "", violations, reason, draft))
 
     def _current(self, note: str) -> str | None:
+        self._main.check_writable(self.notebook.path(note))
         found = self.notebook.get(note)
         if found is None and (twin := self.notebook.twin(note)):
             raise MemctlError(f"The note {twin} exists already.", "Use that id.")

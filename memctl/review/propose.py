@@ -71,7 +71,9 @@ def _target(store: Store, name: str) -> tuple[str, str, bool]:
     if id is None and names.fold(name).startswith(f"{names.fold(store.folders.hot)}/"):
         return name, decode_utf8(main.read(f"{names.stem(name)}.md") or b""), True
     if id is None:
-        return notebook.place(names.stem(name).removeprefix(f"{store.folders.notes}/")), "", False
+        id = notebook.place(names.stem(name).removeprefix(f"{store.folders.notes}/"))
+        main.check_writable(notebook.path(id))
+        return id, "", False
     if not name.removesuffix(".md").endswith(id) and name != notebook.path(id):
         raise MemctlError(f"The note {id} exists already.", "Use that id, spelt exactly so.")
     return id, notebook.require(id).text, False

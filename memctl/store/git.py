@@ -126,17 +126,17 @@ class Git:
             at = start + int(size) + 1
             yield output[start : at - 1]
 
-    def write_commits(self, parent: str | None, commits: Sequence[NewCommit]) -> str:
+    def write_commits(self, parent: str, commits: Sequence[NewCommit]) -> str:
         """Write a chain of commits and return the last. No ref, index or work tree is touched."""
-        modes = {path: entry.mode for path, entry in self.tree(parent).items()} if parent else {}
+        tree = self.tree(parent)
         stream = []
         for number, commit in enumerate(commits, 1):
             stream.append(b"commit refs/memctl/scratch\nmark :%d\n" % number)
             stream.append(b"committer %s\n" % os.fsencode(self._signature(commit.time)))
             stream.append(_data(commit.message.encode(errors="replace")))
-            if parent and number == 1:
+            if number == 1:
                 stream.append(f"from {parent}\n".encode())
-            stream += _file_commands(commit.changes, modes)
+            stream += _file_commands(commit.changes, tree)
         stream.append(b"\nget-mark :%d\nreset refs/memctl/scratch\n\ndone\n" % len(commits))
         return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
 
@@ -251,18 +251,22 @@ def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
 
-def _file_commands(changes: Changes, modes: Mapping[str, str]) -> Iterator[bytes]:
+def check_writable(tree: Mapping[str, Entry], path: str) -> None:
+    """Refuse to write through a link, or to put a folder where a file is."""
+    in_the_way = [str(parent) for parent in Path(path).parents if str(parent) in tree]
+    if in_the_way or (path in tree and tree[path].mode not in FILE_MODES):
+        raise GitError(
+            f"Cannot write {path}: {(in_the_way or [path])[0]} is a link, or is in the way.",
+            "Choose another name.",
+        )
+
+
+def _file_commands(changes: Changes, tree: Mapping[str, Entry]) -> Iterator[bytes]:
     for path, content in sorted(changes.items()):
         quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
-        mode = modes.get(path, FILE_MODES[0])
         if content is None:
             yield b"D %s\n" % quoted
-            continue
-        # fast-import would silently replace a link or a file with a folder of the same name.
-        in_the_way = [str(parent) for parent in Path(path).parents if str(parent) in modes]
-        if in_the_way or mode not in FILE_MODES:
-            raise GitError(
-                f"Cannot write {path}: {(in_the_way or [path])[0]} is a link, or is in the way.",
-                "Choose another name.",
-            )
-        yield b"M %s inline %s\n%s" % (mode.encode(), quoted, _data(content))
+        else:
+            check_writable(tree, path)
+            mode = tree[path].mode if path in tree else FILE_MODES[0]
+            yield b"M %s inline %s\n%s" % (mode.encode(), quoted, _data(content))

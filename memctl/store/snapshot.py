@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from memctl.store.git import FILE_MODES, Changes, Git
+from memctl.store.git import FILE_MODES, Changes, Entry, Git, check_writable
 
 
 class Snapshot(ABC):
@@ -38,9 +38,16 @@ class Commit(Snapshot):
         self._read: dict[str, bytes] = {}
 
     @cached_property
+    def _tree(self) -> dict[str, Entry]:
+        return self._git.tree(self.id)
+
+    @cached_property
     def _oids(self) -> dict[str, str]:
-        entries = self._git.tree(self.id).items()
-        return {path: entry.oid for path, entry in entries if entry.mode in FILE_MODES}
+        return {path: entry.oid for path, entry in self._tree.items() if entry.mode in FILE_MODES}
+
+    def check_writable(self, path: str) -> None:
+        """Raise unless a commit on top of this one could write the path."""
+        check_writable(self._tree, path)
 
     def paths(self, folder: str) -> list[str]:
         return _below(folder, self._oids)

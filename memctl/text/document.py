@@ -11,13 +11,14 @@ import yaml
 
 from memctl import thresholds
 from memctl.errors import MemctlError
-from memctl.text.encoding import newline_of
+from memctl.text.encoding import newline_of, unix_newlines
 
 Value = str | bool | list[str]
 
+_END = r"(?>\r\n?|\n)"
 _HEADER = re.compile(
-    r"\ufeff?(?:[ \t]*\r?\n)*(?P<fence>---|\+\+\+)[ \t]*\r?\n"
-    r"(?P<fields>(?:.*\n)*?)(?:(?P=fence)|\.\.\.)[ \t]*(?:\r?\n|\Z)"
+    rf"\ufeff?(?:[ \t]*{_END})*(?P<fence>---|\+\+\+)[ \t]*{_END}"
+    rf"(?P<fields>(?:[^\r\n]*{_END})*?)(?:(?P=fence)|\.\.\.)[ \t]*(?:{_END}|\Z)"
 )
 _FIRST_FIELD = {
     "---": re.compile(r"""(?:[^\s:#"'-][^:\n]*|"[^"\n]*"|'[^'\n]*'):(?:\s|$)"""),
@@ -75,7 +76,7 @@ class Document:
     @property
     def pinned(self) -> bool:
         """Whether the note is pinned. This holds even when the rest of the header is broken."""
-        return bool(_PINNED.search(self.header))
+        return bool(_PINNED.search(unix_newlines(self.header)))
 
     def string(self, key: str) -> str:
         """A field's text, or "" if it is missing or not a scalar."""

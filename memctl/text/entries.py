@@ -10,11 +10,11 @@ from memctl.text.encoding import newline_of, unix_newlines
 from memctl.text.sentences import closing, sentences
 
 UPDATES = "Updates"
-"""The heading under which entries go in a note that has sections."""
+"""The heading under which entries go in a note that has headings."""
 
 _BULLET = re.compile(r"[-*+] +")
 _FILED_BULLET = re.compile(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
-_SECTION = re.compile(r"^#{2,6} ", re.M)
+_COULD_HIDE = re.compile(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
 
 
 def entry(text: str, capture: str, *, trap: bool = False) -> str:
@@ -51,7 +51,7 @@ def _stands_alone(markdown: str) -> bool:
     return (
         bool(units)
         and not closing(markdown)
-        and not re.search(r"<!--|^\W*(?:%%|<)", marks.without_code(markdown), re.M)
+        and not _COULD_HIDE.search(marks.without_code(markdown))
         and all(unit.kind is not Kind.HIDDEN for unit in units)
         and not re.match(r"\s|---\n|\+\+\+\n|- (?:```|~~~|#)", markdown)
     )
@@ -75,8 +75,6 @@ def _gap(text: str) -> str:
 
 
 def _needs_heading(body: str) -> bool:
-    """Whether an entry would otherwise seem to belong to the note's last section."""
+    """Whether an entry would otherwise seem to belong under the note's last heading."""
     headings = [unit for unit in sentences(body) if unit.kind is Kind.HEADING]
-    if not headings or headings[-1].text == UPDATES:
-        return False
-    return len(headings) > 1 or bool(_SECTION.match(body.split("\n")[headings[0].line]))
+    return bool(headings) and headings[-1].text != UPDATES

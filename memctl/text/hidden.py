@@ -1,7 +1,7 @@
 """Text that is in a file but that a reader is told to disregard: comments and strike-outs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memctl.text import marks
@@ -14,11 +14,17 @@ _OPENER = re.compile(rf"{CODE_SPAN}|<!--|~~(?=\S)|%%|{_HIDING_TAG}", re.S | re.I
 _LINK_COMMENT = re.compile(r"\[[^\]\n]*\]:\s*(?:#|<>)\s")
 
 
-class Hider:
+def split_hidden(blocks: Sequence[Block]) -> tuple[list[Block], str]:
+    """The blocks with their hidden spans split off, and what would end a span that is left open."""
+    hider = _Hider(blocks)
+    return [part for block in blocks for part in hider.split(block)], hider.closer
+
+
+class _Hider:
     """Splits hidden spans off each block in turn. A span may run across blocks."""
 
-    def __init__(self, body: str) -> None:
-        self._lines = body.lower().split("\n")
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
         self.closer = ""
         """What would end the span that is open now."""
 
@@ -67,10 +73,9 @@ class Hider:
         return text, ""
 
     def _closes_later(self, closer: str, block: Block) -> bool:
+        """A comment hides even with no end, and a strike-out never leaves its block."""
         if closer in ("-->", "~~"):
-            return (
-                closer == "-->"
-            )  # A comment needs no end to hide; a strike-out stays in its block.
-        return any(
-            closer in line for line in self._lines[block.line + block.text.count("\n") + 1 :]
-        )
+            return closer == "-->"
+        pattern = re.compile(r"^%%|%%$" if closer == "%%" else closer, re.I | re.M)
+        later = (it for it in self._blocks if it.line > block.line and it.kind is not Kind.CODE)
+        return any(pattern.search(marks.without_code(it.text)) for it in later)

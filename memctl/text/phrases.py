@@ -36,8 +36,10 @@ def opening_words(text: str) -> str:
 
 
 def tidy_title(title: str) -> str:
-    """One line that does not end in punctuation or a dangling word."""
+    """One line that has no punctuation or dangling word at its ends."""
     parts = "".join(c if c.isprintable() else " " for c in title).split()
     while len(parts) > 1 and (parts[-1].lower() in _DANGLING or not terms(parts[-1])):
         parts.pop()
+    while len(parts) > 1 and parts[0].lower() in LINKING | {"the", "a", "an"}:
+        parts.pop(0)
     return shorten(" ".join(parts).rstrip(".,;:。"), 100)

@@ -10,7 +10,7 @@ _KNOWN = {
     "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
     "gitlab-token": r"gl(?:pat|rt|dt)-[\w-]{20,}",
     "api-key": r"sk-(?:ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}",
-    "stripe-key": r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    "stripe-key": r"(?:[sr]k_live|whsec)_[A-Za-z0-9]{16,}",
     "aws-key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "google-key": r"AIza[\w-]{35}",
     "slack-token": r"xox[abeprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}",
@@ -23,6 +23,7 @@ _TOKENS = {kind: re.compile(rf"(?<![A-Za-z0-9])(?:{shape})") for kind, shape in 
 
 _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)"
 _IN_CONTEXT = (
+    re.compile(r"(?P<lead>\b[sr]k_test_)(?P<value>[A-Za-z0-9]{16,})"),
     re.compile(r"(?P<lead>://[^\s/:@]{0,200}:)(?P<value>[^\s/]{1,200})(?=@[\w.\[-])"),
     re.compile(
         r"(?P<lead>\b(?:Bearer|Authorization: *(?:Basic|token)) +)(?P<value>[\w.~+/=-]{16,})"

@@ -7,8 +7,7 @@ from functools import lru_cache
 
 from memctl.text import marks
 from memctl.text.blocks import Block, Kind, blocks, open_fence
-from memctl.text.encoding import unix_newlines
-from memctl.text.hidden import Hider
+from memctl.text.hidden import split_hidden
 from memctl.text.splitting import split
 from memctl.text.words import CJK
 
@@ -41,17 +40,13 @@ class Sentence:
 @lru_cache(maxsize=256)
 def sentences(body: str) -> tuple[Sentence, ...]:
     """Every unit of a body, in order. Citations are not part of any."""
-    hider = Hider(unix_newlines(body))
-    parts = (part for block in blocks(body) for part in hider.split(block))
+    parts, _ = split_hidden(blocks(body))
     return tuple(unit for part in parts for unit in _units(part) if unit.text.strip())
 
 
 def closing(body: str) -> str:
-    """The line that must follow a body so that more text would not land in a fence or comment."""
-    hider = Hider(unix_newlines(body))
-    for block in blocks(body):
-        list(hider.split(block))
-    return hider.closer or open_fence(body)
+    """What must follow a body so that more text would not land in a fence or a comment."""
+    return "\n".join(filter(None, [open_fence(body), split_hidden(blocks(body))[1]]))
 
 
 def one_line(text: str) -> str:

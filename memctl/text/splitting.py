@@ -25,7 +25,7 @@ _SOMETIMES_FINAL = re.compile(
     r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)$",
     re.I,
 )
-_INITIAL = re.compile(r"(?:^|\b[A-Z][a-z]*\.?\s)[A-Z]$")
+_INITIAL = re.compile(r"(?:^|\b[A-Z][a-z]*\.\s)[A-Z]$")
 _UNFINISHED = re.compile(
     r"(?:[,;(]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|as|is|that)"
     r"|(?<![\w*])[*_]+[^\W_][^*_]*|\[[^\[\]]*)$"  # Also inside emphasis, or a link's text.
