@@ -1,0 +1,36 @@
+# `make demo` and `make test` set up everything they need, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+# The multimodal library is not used, and takes a third of llama.cpp's compile time.
+export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
+
+.PHONY: demo test lint models lock
+
+demo: .venv/installed
+	$(BIN)/memctl demo
+	@echo "(memctl is in $(BIN); \`. $(BIN)/activate\` puts it on your PATH.)"
+
+test: lint models
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+models: .venv/installed
+	$(BIN)/memctl model pull Xenova/all-MiniLM-L6-v2
+	$(BIN)/memctl model pull HuggingFaceTB/SmolLM2-135M-Instruct
+
+.venv/installed: pyproject.toml constraints.txt
+	@echo "The first set-up is slow: llama.cpp compiles for about 6 minutes on 2 cores,"
+	@echo "and then two small models (300 MB) are downloaded. Later runs skip both."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[llm,dev]"
+	touch $@
+
+lock:
+	uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header \
+		--no-annotate --output-file constraints.txt pyproject.toml

@@ -1,0 +1,170 @@
+import difflib
+
+import pytest
+
+from memctl import MemctlError, check_rewrite, thresholds
+from tests.helpers import rules
+
+TRAP = "Trap: never migrate on prod."
+PADDING = "".join(f"Service {n} listens on port {8000 + n} behind the proxy.\n\n" for n in range(9))
+NOTE = f"{PADDING}{TRAP}\n"
+
+
+def judge(old, new, **options):
+    return check_rewrite(PADDING + old, PADDING + new, **options)
+
+
+def test_the_floor_is_difflibs_figure_on_stripped_bodies():
+    old, new = "alpha beta gamma delta epsilon", "beta, then delta"
+    blocks = difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    share = sum(block.size for block in blocks) / len(old)
+    verdict = check_rewrite(f"---\ntitle: x\n---\n\n{old}\n", f"{new}\n\n")
+    assert verdict.retained == share
+    assert verdict.violations[0].text == (
+        f"update keeps only {share:.0%} of the existing note; append to it instead of rewriting"
+    )
+
+
+def test_an_empty_body_retains_everything():
+    assert check_rewrite("---\na: b\n---\n", "anything").retained == 1
+
+
+def test_the_floor_is_configurable():
+    old = "Say it once.\n\nSay it once."
+    assert rules(check_rewrite(old, "Say it once.")) == ["floor"]
+    assert check_rewrite(old, "Say it once.", floor=0.4).ok
+
+
+@pytest.mark.parametrize(
+    "replacement",
+    [
+        "",
+        "Trap: migrate on prod.",
+        "Trap: do not migrate on prod.",
+        "Trap: never migrate on prod, mostly.",
+        "Trap: ~~never~~ migrate on prod.",
+        *(f"<!-- {TRAP} -->", f"<!--\n\n{TRAP}\n\n-->", f"<!--\n\n{TRAP}", f"%%\n\n{TRAP}\n\n%%"),
+        *(f"~~{TRAP}~~", f"<del>{TRAP}</del>", f"<p hidden>{TRAP}</p>", f"[//]: # ({TRAP})"),
+        f"No longer true, {TRAP}",
+    ],
+)
+def test_a_trap_must_survive_word_for_word_and_in_sight(replacement):
+    verdict = judge(TRAP, replacement)
+    assert [(v.rule, v.text) for v in verdict.violations] == [("trap", TRAP)]
+
+
+def test_deleting_the_whole_note_names_its_trap():
+    assert TRAP in [violation.text for violation in check_rewrite(NOTE, "").violations]
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        f"{PADDING}Trap: never\nmigrate\non prod.",
+        f"{TRAP}\n\n{PADDING}",
+        f"{PADDING}> - **Trap:** never migrate on prod.",
+        NOTE.replace("\n", "\r\n"),
+    ],
+)
+def test_a_trap_may_be_wrapped_moved_and_emphasised(new):
+    verdict = check_rewrite(NOTE, new)
+    assert (verdict.ok, verdict.traps_kept) == (True, 1)
+
+
+def test_a_placeholder_for_ordinary_lines_is_refused():
+    verdict = judge(f"Logs rotate daily.\n\n{TRAP}", f"[rest unchanged]\n\n{TRAP}")
+    assert [(v.rule, v.text) for v in verdict.violations] == [("lost", "Logs rotate daily.")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("We use pnpm.", "Use pnpm"),
+        ("The cache isn't shared.", "The cache is not shared."),
+        (
+            "It is the library default of five minutes.",
+            "It is the library's default, five minutes.",
+        ),
+        ("Logs rotate daily. Dumps stay.", "Logs rotate daily, and dumps stay."),
+        ("Logs rotate daily and dumps stay.", "Logs rotate daily. Dumps stay."),
+        ("Logs rotate daily.", "Logs rotate daily, at 04:00."),
+        ("Logs rotate. Dumps are not kept.", "Logs rotate and dumps are not kept."),
+        ("no full stop here", "no full stop here\nand this is not part of it"),
+        ("Use pnpm.\n\nWe use pnpm.", "Use pnpm."),
+        ("|a|b|\n|-|-|\n|1|2|", "| a | b |\n| - | - |\n| 1 | 2 |"),
+    ],
+)
+def test_close_rewordings_pass(old, new):
+    assert judge(old, new).violations == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The cache is shared.", "The cache is not shared."),
+        ("Use pnpm.", "Do not use pnpm."),
+        ("Use pnpm.", "Use npm instead of pnpm."),
+        ("Backups are enabled.", "Backups are disabled."),
+        ("Copy staging to prod.", "Copy prod to staging."),
+        ("Wait five minutes.", "Wait twenty five minutes."),
+        ("five minutes is the limit.", "twenty five minutes is the limit."),
+        ("Pass -v to it.", "Pass -V to it."),
+        ("Edit .env first.", "Edit env first."),
+        ("Run `a && b`.", "Run `a || b`."),
+        ("It takes 2.5 s.", "It takes 25 s."),
+        ("Add the A record.", "Add the record."),
+        ("Keep it < 5.", "Keep it > 5."),
+        ("See [docs](https://a.example/x).", "See docs."),
+        ("Use pnpm.\n\nIn docs, use pnpm.", "In the docs, use pnpm."),
+        ("数据库不可以重启。", "数据库可以重启。"),
+        ("```\nif a:\n    b\n```", "```\nif a:\nb\n```"),
+        ("|a|b|\n|-|-|\n|1|2|", "|a|b|\n|-|-|\n|2|1|"),
+        ("## Rollback\n\nx", "x"),
+        ("x <!-- ask before changing -->", "x"),
+    ],
+)
+def test_changes_of_meaning_are_lost_lines(old, new):
+    assert rules(judge(old, new)) == ["lost"]
+
+
+SOURCE = {"c1": "Tests need Redis"}
+
+
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [
+        ("The tests need Redis. <!-- capture c1 -->", []),
+        ("Tests need Redis. The user prefers Vim. <!-- capture c1 -->", ["unsourced"]),
+        ("Tests need Redis 7 on port 6380 <!-- capture c1 -->", ["lost", "unsourced"]),
+        ("Tests need Redis, on port 6380 <!-- capture c1 -->", ["unsourced"]),
+        ("Tests need Redis\n\nTests need Redis <!-- capture c1 -->", ["unsourced"]),
+        ("Tests need Redis <!-- capture c1 --> <!-- and Vim -->", ["unsourced"]),
+        ("Tests need Redis", ["unsourced"]),
+        ("Tests need Redis <!-- capture c9 -->", ["unsourced", "unsourced"]),
+        ("<!-- capture c1 -->", ["lost"]),
+    ],
+)
+def test_new_text_needs_a_real_source(added, expected):
+    assert rules(judge("", added, sources=SOURCE)) == expected
+
+
+def test_a_model_may_only_append_to_what_it_did_not_see_in_full():
+    moved = f"{TRAP}\n\n{PADDING}"
+    assert rules(check_rewrite(NOTE, moved, shown=PADDING)) == ["unseen"]
+    assert check_rewrite(NOTE, moved, shown=NOTE).ok
+    assert check_rewrite(NOTE, NOTE + "\nMore.", shown="").ok
+
+
+def test_pinned_text_does_not_change():
+    pinned = f"---\npinned: true\n---\n{NOTE}"
+    assert rules(check_rewrite(pinned, pinned + "\nMore.")) == ["pinned"]
+    assert rules(check_rewrite(pinned, NOTE)) == ["pinned"]
+    assert rules(check_rewrite(NOTE, NOTE + "\nMore.", hot=True)) == ["pinned"]
+    assert check_rewrite(pinned, pinned).ok
+
+
+def test_a_huge_note_can_be_appended_to_but_not_rewritten():
+    huge = "A line.\n\n" * (thresholds.MAX_REWRITE_BYTES // 8)
+    assert check_rewrite(huge, huge + "More.").ok
+    with pytest.raises(MemctlError, match="over the limit"):
+        check_rewrite(huge + "End.", huge)

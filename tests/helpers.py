@@ -1,0 +1,145 @@
+"""Sample notes, git as the owner runs it, and scripted models."""
+
+import json
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parent.parent
+DATA = REPOSITORY / "benchmarks" / "data"
+MEMCTL = [sys.executable, "-m", "memctl"]
+BRANCH = "memctl/review"
+
+TRAP = "Trap: never restore a snapshot over the live database."
+NOTES = {
+    "ops/backups": f"""\
+# Backups
+
+restic copies the database dumps to object storage every night. We keep 14 daily
+snapshots and prune the old ones on Sundays.
+
+{TRAP}
+
+The backup job logs to `/var/log/restic.log`.
+""",
+    "ops/certificates": """\
+# TLS certificates
+
+Caddy renews the TLS certificates with the DNS challenge. Renewal starts 30 days before expiry.
+""",
+    "ops/queue": """\
+# Job queue
+
+Celery workers read jobs from Redis. A failed job is retried three times.
+""",
+}
+ABOUT_BACKUPS = "Pruning the restic snapshots takes 40 minutes"
+MORE_BACKUPS = "restic snapshots are copied to a second object storage bucket"
+YET_MORE_BACKUPS = "The nightly restic backup of the database dumps is 12 GB"
+ABOUT_CERTIFICATES = "Caddy needs port 443 open to serve the renewed TLS certificates"
+ABOUT_QUEUE = "Celery workers are limited to four jobs each"
+NEW_SUBJECT = "The office printer only accepts paper from tray two"
+
+
+def git(where, *args, check=True):
+    """Run git as the owner would, in a store or a folder."""
+    folder = where if isinstance(where, Path) else where.store.root
+    identity = "-c", "user.name=Owner", "-c", "user.email=owner@example.com"
+    done = subprocess.run(
+        ["git", "-C", folder, *identity, *args], capture_output=True, text=True, check=False
+    )
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def write_files(folder, files):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def commit_files(where, files, message="Edit by hand"):
+    write_files(where if isinstance(where, Path) else where.store.root, files)
+    git(where, "add", "--", *files)
+    git(where, "commit", "-m", message, "--", *files)
+    return git(where, "rev-parse", "HEAD")
+
+
+def read(memory, note):
+    return memory.get(note).text
+
+
+def on_branch(memory, note):
+    return git(memory, "show", f"{BRANCH}:notes/{note}.md") + "\n"
+
+
+def all_notes(memory):
+    return "\n".join(card.note.text for card in memory.catalogue().cards)
+
+
+def pending(memory):
+    return [capture.text for capture in memory.catalogue().pending]
+
+
+def alerts(memory):
+    return json.dumps(memory.status().alerts, ensure_ascii=False)
+
+
+def rules(verdict):
+    return [violation.rule for violation in verdict.violations]
+
+
+class ScriptedWriter:
+    """Answers from functions. By default it merges faithfully and offers no title."""
+
+    name = "scripted"
+
+    def __init__(self, merge=lambda old, new: f"{old} {new}.", title=lambda text: "", limit=10**6):
+        self.merge, self.title, self.limit = merge, title, limit
+        self.questions = []
+
+    def fits(self, question):
+        return len(str(question.messages)) <= self.limit
+
+    def answer(self, question):
+        self.questions.append(question)
+        if question.field == "title":
+            return self.title(question.text)
+        return self.merge(*question.text.removeprefix("Paragraph: ").split("\n\nNew sentence: "))
+
+
+def completion(content, finish_reason="stop"):
+    choice = {"message": {"content": content}, "finish_reason": finish_reason}
+    return json.dumps({"choices": [choice]})
+
+
+class ChatServer(ThreadingHTTPServer):
+    """A loopback server. `reply` maps a request to a status and a body."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _ChatHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.requests = []
+        self.reply = lambda request: (200, completion('{"title": ""}'))
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *details):
+        self.shutdown()
+        super().__exit__(*details)
+
+
+class _ChatHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append({**request, "path": self.path, "headers": dict(self.headers)})
+        status, body = self.server.reply(request)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body.encode())))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass

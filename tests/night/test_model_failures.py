@@ -1,0 +1,79 @@
+import pytest
+
+from memctl.models import crew
+from memctl.models.server import ServerWriter
+from tests.helpers import NEW_SUBJECT, alerts, all_notes, completion, git, pending
+
+
+@pytest.fixture
+def writer(server):
+    return ServerWriter("tiny", server.url, 4096, key="very-private")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (500, "internal error"),
+        (401, "bad key very-private"),
+        (200, ""),
+        (200, "Rate limit reached"),
+        (200, completion("Rate limit reached")),
+        (200, completion('{"edits":[{"te', "length")),
+        (200, completion('{"title": 7}')),
+        (200, completion(None)),
+        (200, '{"choices": []}'),
+    ],
+)
+def test_bad_output_fails_the_night_and_the_next_one_files_once(
+    memory, night, server, writer, reply
+):
+    memory.remember(NEW_SUBJECT, "ops")
+    refs = git(memory, "show-ref")
+    server.reply = lambda _: reply
+    assert night(writer).outcome == "failed"
+    assert (git(memory, "show-ref"), pending(memory)) == (refs, [NEW_SUBJECT])
+    assert not memory.status().healthy
+    assert "very-private" not in alerts(memory)
+    server.reply = lambda _: (200, completion('{"title": "Office printer"}'))
+    assert [proposal.note for proposal in night(writer).proposals] == ["ops/office-printer"]
+    memory.accept(None)
+    assert all_notes(memory).count(NEW_SUBJECT) == 1
+    assert memory.status().healthy
+
+
+def test_one_capture_that_always_fails_holds_nothing_up(memory, night, server, writer):
+    fine = server.reply
+    server.reply = lambda request: (500, "") if "poison" in str(request) else fine(request)
+    for text in ("ok thanks", "The poison pill is in the garden shed", "Use port 5433"):
+        memory.remember(text, "misc")
+    nights = [night(writer) for _ in range(4)]
+    assert [filed.decision for filed in nights[0].captures] == ["scrap", "wait", "new"]
+    assert [report.outcome for report in nights] == ["failed", "failed", "failed", "done"]
+    assert "set aside" in nights[-1].captures[1].remark
+    assert "The poison pill is in the garden shed" in nights[-1].proposals[-1].after
+    assert len(memory.status().alerts) == 1
+
+
+def test_the_server_gets_a_schema_and_the_key(memory, night, server, writer):
+    memory.remember(NEW_SUBJECT, "ops")
+    night(writer)
+    (request,) = server.requests
+    assert (request["path"], request["model"]) == ("/v1/chat/completions", "tiny")
+    assert request["headers"]["Authorization"] == "Bearer very-private"
+    assert request["response_format"]["json_schema"]["schema"]["required"] == ["title"]
+
+
+def test_a_writer_that_was_named_but_is_missing_fails_the_night(memory, cli, monkeypatch):
+    monkeypatch.setenv("MEMCTL_MODEL", "/no/such.gguf")
+    memory.remember(NEW_SUBJECT, "ops")
+    result = cli("consolidate")
+    assert result.code == 1
+    assert "/no/such.gguf" in result.err
+
+
+def test_without_llama_cpp_the_night_files_by_embeddings_and_says_so(memory, monkeypatch):
+    monkeypatch.setattr(crew.hub, "has_llama", lambda: False)
+    memory.remember(NEW_SUBJECT, "ops")
+    report = memory.consolidate()
+    assert (report.outcome, report.model) == ("done", None)
+    assert report.notices[0].startswith("No language model ran")

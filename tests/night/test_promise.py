@@ -1,0 +1,77 @@
+"""Nothing vanishes, whatever the captures say, the writer does and the owner decides."""
+
+import re
+import tempfile
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memctl import Memory
+from memctl.models.crew import Crew
+from memctl.text.sentences import sentences
+from memctl.text.words import terms
+from tests.helpers import NOTES, TRAP, ScriptedWriter, all_notes, commit_files, git, pending
+
+SHAPES = [
+    "restic snapshots of the database take {} minutes",
+    "restic prunes the daily snapshots in {} batches",
+    "Never run more than {} Celery workers",
+    "The garden has {} apple trees",
+    "Backup steps:\n\n```\nrestic backup {}",
+    "<!-- restic keeps {} locks",
+]
+
+
+def careless(random):
+    def merge(old, new):
+        words = f"{old} {new}.".split()
+        at = random.randrange(len(words))
+        words[at : at + 1] = random.choice([[words[at]], [words[at]], [], [words[at], "INVENTED"]])
+        return " ".join(words)
+
+    return ScriptedWriter(merge, title=lambda _: random.choice(["INVENTED title here", ""]))
+
+
+def decide(memory, random):
+    proposals = memory.proposals()
+    action = random.choice(["wait", "accept", "all", "squash", "reject", "move", "undo"])
+    if not proposals or action == "wait":
+        return
+    chosen = random.choice(proposals)
+    if action == "squash":
+        git(memory, "merge", "--squash", "memctl/review")
+        git(memory, "commit", "-m", "Squashed")
+    elif action == "reject" and chosen.kind != "create":
+        memory.reject(chosen.id)
+    elif action == "move":
+        memory.move(chosen.id, random.choice([*NOTES, "ops/other"]))
+    else:
+        memory.accept([chosen.id] if action == "accept" else None)
+        if action == "undo":
+            memory.undo()
+
+
+@settings(max_examples=12)
+@given(st.randoms(use_true_random=True))
+def test_nothing_vanishes_and_nothing_is_invented(embedder, tmp_path, random):
+    memory = Memory.init(tempfile.mkdtemp(dir=tmp_path))
+    commit_files(memory, {f"notes/{id}.md": text for id, text in NOTES.items()})
+    captured = {}
+    for _ in range(4):
+        for _ in range(random.randrange(4)):
+            text = random.choice(SHAPES).format(9000 + len(captured))
+            captured[memory.remember(text, "ops", trap=random.random() < 0.2).id] = text
+        assert memory.consolidate(models=Crew(embedder, None, careless(random))).errors == []
+        decide(memory, random)
+    memory.consolidate(models=Crew(embedder))
+    memory.accept(None)
+
+    notes = all_notes(memory)
+    said = " ".join(terms(" ".join(unit.text for unit in sentences(notes))))
+    assert pending(memory) == []
+    assert {id: memory.get(id).text for id in captured} == captured
+    assert sorted(re.findall(r"capture (\S+) -->", notes)) == sorted(captured)
+    for text in [*NOTES.values(), *captured.values()]:
+        assert all(" ".join(terms(unit.text)) in said for unit in sentences(text))
+    assert TRAP in notes
+    assert "INVENTED" not in notes
