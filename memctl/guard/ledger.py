@@ -7,6 +7,8 @@ a rewording can lose no term, a chain of rewordings can lose none either.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import groupby
 from typing import NamedTuple
 
 from memctl.text import marks
@@ -16,7 +18,7 @@ from memctl.text.traps import is_trap
 from memctl.text.words import NEGATIONS, Word, terms, words
 
 _EXACT_ONLY = (Kind.CODE, Kind.HIDDEN)
-_SEPARATORS = frozenset([*",;:()—–-|，；：（）", "--", "and"])
+_SEPARATORS = frozenset([*",;:()—–-|，；：（）", "and"])
 _STOPS = frozenset(".!?。！？")
 
 
@@ -43,6 +45,8 @@ def account(
     for unit in old:
         if home := (anywhere if unit.kind is Kind.HIDDEN else shown).get(unit.text):
             ledger.homes[unit] = home
+    for unit in _displaced(old, new):
+        ledger.homes.pop(unit, None)
     known = {unit.text for unit in old}
     fresh = [unit for unit in new if unit.text not in known]
     missing = [unit for unit in old if unit not in ledger.homes]
@@ -58,6 +62,36 @@ def account(
     ledger.lost = list({unit.text: unit for unit in missing if unit not in ledger.homes}.values())
     ledger.added = fresh
     return ledger
+
+
+def _displaced(old: Sequence[Sentence], new: Sequence[Sentence]) -> Iterator[Sentence]:
+    """Code lines that left their place in their block. A second `}` is no duplicate."""
+    after = [[unit.text for unit in listing] for listing in _listings(new)]
+    for listing in _listings(old):
+        lines = [unit.text for unit in listing]
+        if len(lines) == 1 or lines in after:
+            continue
+        # The block may have been split, so neighbours that share its lines count as one.
+        sharing = [other for other in after if not set(other).isdisjoint(lines)]
+        rivals = [*sharing, [line for other in sharing for line in other]]
+        kept = max((_in_order(lines, rival) for rival in rivals), key=len)
+        yield from (unit for at, unit in enumerate(listing) if at not in kept)
+
+
+def _listings(units: Sequence[Sentence]) -> Iterator[list[Sentence]]:
+    """Each code block's lines. A line that only repeats the one before it is left out."""
+    for (kind, _), group in groupby(units, lambda unit: (unit.kind, unit.block)):
+        if kind is Kind.CODE:
+            yield [next(same) for _, same in groupby(group, lambda unit: unit.text)]
+
+
+def _in_order(lines: list[str], other: list[str]) -> set[int]:
+    """The positions of the lines that `other` has in the same order."""
+    rest = iter(other)
+    if all(line in rest for line in lines):
+        return set(range(len(lines)))
+    matches = SequenceMatcher(None, lines, other, autojunk=False).get_matching_blocks()
+    return {at for match in matches for at in range(match.a, match.a + match.size)}
 
 
 def _repeats(missing: list[Sentence], new: Sequence[Sentence]) -> dict[Sentence, Sentence]:
@@ -144,7 +178,9 @@ class _Pool:
         word, neighbour = self._words[edge], next(self._beside(edge, step), None)
         if neighbour is None or (step > 0 and word.text in _STOPS):
             return True
-        return self._words[neighbour].line != word.line and (step > 0 or word.text[0].isupper())
+        beside = self._words[neighbour]
+        opens = word.text[0].isupper() and NEGATIONS.isdisjoint(beside.term.split())
+        return beside.line != word.line and (step > 0 or opens)
 
     def _set_off(self, around: list[int]) -> bool:
         """Whether punctuation or another old sentence comes before any new term does."""

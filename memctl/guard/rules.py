@@ -37,23 +37,31 @@ def check_rewrite(
         shown: The text that the author of `new` was shown, if that was a model.
         hot: Whether the file is part of the hot layer.
     """
-    before, after = Document.parse(old), Document.parse(new)
-    old_body, new_body = unix_newlines(before.body), unix_newlines(after.body)
-    share = retention.retained(old_body.strip(), new_body.strip())
-    violations = []
-    if (hot or before.pinned) and old != new:
-        violations.append(Violation(Rule.PINNED, "this text is pinned; only its owner changes it"))
-    if share < floor:
-        violations.append(Violation(Rule.FLOOR, retention.message(share, floor)))
-    if shown is not None and _rewrites_unseen(old_body, new_body, shown):
+    old_body, new_body = _body(old), _body(new)
+    share, violations = whole_note_rules(old, new, floor, hot=hot)
+    appends = f"{new_body}\n".lstrip("\n").startswith(old_body.strip("\n") + "\n")
+    if shown is not None and not appends and _is_partial(shown, old_body):
         violations.append(Violation(Rule.UNSEEN, "the model was not shown the whole note"))
-    if sources is None:
-        violations += map(_loss, account(sentences(old_body), sentences(new_body)).lost)
-    else:
+    if sources is not None:
         violations += _against_sources(old_body, new_body, sources)
+    elif not appends:
+        violations += map(_loss, account(sentences(old_body), sentences(new_body)).lost)
     lost_traps = [violation.text for violation in violations if violation.rule is Rule.TRAP]
     kept = sum(not any(lost in trap for lost in lost_traps) for trap in traps(old_body))
     return Verdict(share, violations, kept)
+
+
+def whole_note_rules(
+    old: str, new: str, floor: float | None, *, hot: bool = False
+) -> tuple[float, list[Violation]]:
+    """The share retained, and what `pinned` and `floor` say. With no floor, none is measured."""
+    violations = []
+    if (hot or Document.parse(old).pinned) and old != new:
+        violations.append(Violation(Rule.PINNED, "this text is pinned; only its owner changes it"))
+    share = 1.0 if floor is None else retention.retained(_body(old).strip(), _body(new).strip())
+    if floor is not None and share < floor:
+        violations.append(Violation(Rule.FLOOR, retention.message(share, floor)))
+    return share, violations
 
 
 def unsupported(title: str, sources: Sequence[str]) -> list[str]:
@@ -70,10 +78,12 @@ def _loss(sentence: Sentence) -> Violation:
     return Violation(Rule.TRAP if is_trap(sentence) else Rule.LOST, sentence.text)
 
 
-def _rewrites_unseen(old: str, new: str, shown: str) -> bool:
-    if new.lstrip().startswith(old.strip()):
-        return False
-    return bool(account(_content(old), sentences(shown), lambda _: True).lost)
+def _body(text: str) -> str:
+    return unix_newlines(Document.parse(text).body)
+
+
+def _is_partial(shown: str, body: str) -> bool:
+    return bool(account(_content(body), sentences(shown), lambda _: True).lost)
 
 
 def _content(body: str) -> list[Sentence]:

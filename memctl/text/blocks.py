@@ -34,6 +34,8 @@ class Block:
     """Its first line in the body, counted from 0."""
     marked: bool = False
     """Whether a heading, callout or label around it marks it as a trap."""
+    listing: int | None = None
+    """For a line of code, the line on which its code block starts."""
 
 
 def blocks(body: str) -> list[Block]:
@@ -51,7 +53,7 @@ def blocks(body: str) -> list[Block]:
             found += leaves
             unread.difference_update(range(*token.map))
     # The parser gives up on very deep nesting. What it skipped must still be accounted for.
-    found += (Block(Kind.CODE, lines[n], n) for n in unread if any(map(str.isalpha, lines[n])))
+    found += (Block(Kind.CODE, lines[n], n) for n in unread if any(map(str.isalnum, lines[n])))
     return sorted(found, key=lambda block: block.line)
 
 
@@ -74,7 +76,7 @@ def _leaves(token: Token, text: str, lines: list[str], marked: bool) -> Iterator
         case "fence" | "code_block":
             first = line + (token.type == "fence")
             for number, code in enumerate(token.content.split("\n"), first):
-                yield Block(Kind.CODE, code, number, marked)
+                yield Block(Kind.CODE, code, number, marked, line)
 
 
 class _TrapScope:

@@ -11,6 +11,7 @@ import yaml
 
 from memctl import thresholds
 from memctl.errors import MemctlError
+from memctl.text import marks
 from memctl.text.encoding import newline_of, unix_newlines
 
 Value = str | bool | list[str]
@@ -24,6 +25,7 @@ _FIRST_FIELD = {
     "---": re.compile(r"""(?:[^\s:#"'-][^:\n]*|"[^"\n]*"|'[^'\n]*'):(?:\s|$)"""),
     "+++": re.compile(r"""[\w."-]+\s*=|\["""),
 }
+_PARAGRAPH = re.compile(r"\n\r?\n\w[^:=\n]*\n")
 _PLAIN = re.compile(r"[A-Za-z][\w ./-]*(?<! )|\d{8}-[a-z0-9-]+")
 _YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -113,7 +115,10 @@ def _looks_like_fields(fence: str, text: str) -> bool:
     """Tell front matter from prose between two rules."""
     lines = [line for line in text.splitlines() if line.strip()]
     first = next((line for line in lines if not line.startswith("#")), None)
-    return not lines if first is None else bool(_FIRST_FIELD[fence].match(first))
+    if first is None:
+        return not lines
+    prose = (marks.unlabelled(first) != first and first[0].isupper()) or _PARAGRAPH.search(text)
+    return bool(_FIRST_FIELD[fence].match(first)) and not prose
 
 
 def _read(fence: str, text: str) -> dict[str, Any]:

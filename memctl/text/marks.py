@@ -60,6 +60,12 @@ def is_lead_in(text: str) -> bool:
     return bool(_LEAD_IN.fullmatch(text) or _CALLOUT.fullmatch(text))
 
 
+def unlabelled(sentence: str) -> str:
+    """A sentence less any `Trap:` in front of it."""
+    label, _, rest = sentence.partition(":")
+    return rest.lstrip("*_ ") if rest.strip("*_ ") and is_lead_in(label) else sentence
+
+
 def opens_callout(paragraph: str) -> bool:
     """Whether a quote that starts so is a warning callout."""
     return bool(_CALLOUT.match(paragraph))

@@ -28,8 +28,7 @@ def opening_words(text: str) -> str:
     units = [unit for unit in sentences(text) if not marks.is_lead_in(unit.text)]
     prose = next((unit.text for unit in units if unit.kind is not Kind.CODE), None)
     first = (prose or (units[0].text if units else text)).replace("`", "")
-    label, _, rest = first.partition(":")
-    first = rest if marks.is_lead_in(label) else first
+    first = marks.unlabelled(first)
     ends = (end.start() for end in _CLAUSE_END.finditer(first))
     clause = next((first[:end] for end in ends if len(first[:end].split()) >= 3), first)
     return tidy_title(" ".join(clause.split()[: thresholds.TITLE_WORDS])) or "Untitled"

@@ -14,31 +14,31 @@ def repeats(text: str, body: str) -> bool:
     """Whether the body says every sentence of the text, and has its marked traps as traps."""
     units = [unit for unit in sentences(text) if not marks.is_lead_in(unit.text)]
     shown = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
-    said = set(map(_gist, shown))
-    warned = set(map(_gist, filter(is_trap, shown)))
-    code = "\n".join(unit.text for unit in units if unit.kind is Kind.CODE)
+    said = set(map(gist, shown))
+    warned = set(map(gist, filter(is_trap, shown)))
+    # Code, and what stands under a heading, mean something else in another order or place.
+    ordered = any(unit.kind in (Kind.CODE, Kind.HEADING) for unit in units)
+    run, whole = ("\n".join(["", *(unit.text for unit in side), ""]) for side in (units, shown))
     return (
         bool(units)
-        and all(_gist(unit) in (warned if unit.marked else said) for unit in units)
-        and code in "\n".join(unit.text for unit in shown if unit.kind is Kind.CODE)
+        and all(gist(unit) in (warned if unit.marked else said) for unit in units)
+        and (not ordered or run in whole)
     )
 
 
 def contradicted(text: str, body: str) -> list[str]:
     """The body's sentences that match one of the text's but for a negation or a number."""
-    claims = [set(_gist(unit)) for unit in sentences(text) if unit.kind is Kind.PROSE]
+    claims = [set(gist(unit)) for unit in sentences(text) if unit.kind is Kind.PROSE]
     return [
         unit.text
         for unit in sentences(body)
-        if unit.kind is Kind.PROSE and any(_disagree(claim, set(_gist(unit))) for claim in claims)
+        if unit.kind is Kind.PROSE and any(_disagree(claim, set(gist(unit))) for claim in claims)
     ]
 
 
-def _gist(unit: Sentence) -> tuple[str, ...]:
+def gist(unit: Sentence) -> tuple[str, ...]:
     """A sentence's terms, less any `Trap:` label."""
-    label, colon, rest = unit.text.partition(":")
-    text = rest if colon and marks.is_lead_in(label) else unit.text
-    return (unit.kind is not Kind.CODE and terms(text)) or (unit.text,)
+    return (unit.kind is not Kind.CODE and terms(marks.unlabelled(unit.text))) or (unit.text,)
 
 
 def _disagree(one: set[str], other: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """Finding and masking credentials."""
 
 import re
+from functools import partial
 
 _KNOWN = {
     "private-key": (
@@ -21,25 +22,31 @@ _KNOWN = {
 }
 _TOKENS = {kind: re.compile(rf"(?<![A-Za-z0-9])(?:{shape})") for kind, shape in _KNOWN.items()}
 
-_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)"
+_PASSWORD = r"(?:passw(?:or)?d|passphrase|(?<=_)pass|(?<=_)pwd)"
+_NAME = rf"(?:{_PASSWORD}|secret|token|(?:api|access|secret|private)[_-]?key)"
+_LABEL = rf"{_NAME}(?-i:_[A-Z0-9_]{{1,30}})?[\"'*]{{0,2}}"
 _IN_CONTEXT = (
     re.compile(r"(?P<lead>\b[sr]k_test_)(?P<value>[A-Za-z0-9]{16,})"),
-    re.compile(r"(?P<lead>://[^\s/:@]{0,200}:)(?P<value>[^\s/]{1,200})(?=@[\w.\[-])"),
+    re.compile(r"(?P<lead>://[^\s/:@]{0,200}:)(?!\d+/)(?P<value>\S{1,200})(?=@[\w.\[-])"),
     re.compile(
         r"(?P<lead>\b(?:Bearer|Authorization: *(?:Basic|token)) +)(?P<value>[\w.~+/=-]{16,})"
     ),
-    re.compile(rf"(?P<lead>{_NAME}[\"']? *[:=] *([\"']))(?P<value>[^\"'\n]{{6,}})(?=\2)", re.I),
     re.compile(
-        rf"(?P<lead>{_NAME}(?: *= *|: *|(?<=password) is |(?<=--password) ))"
-        r"(?P<value>[^\s\"'`,;&]{5,}[^\s\"'`,;&.)])",
+        rf"(?P<lead>{_LABEL}(?: *[:=]\**| is) *([\"'`]))(?P<value>[^\"'`\n]{{6,}})(?=\2)", re.I
+    ),
+    re.compile(
+        rf"(?P<lead>{_LABEL}(?: *= *|:\** *|(?<=password) is |(?<=--password) ))"
+        r"(?P<value>(?:(?![&;,]\w+=)[^\s\"'`]){5,}(?![&;,]\w+=)[^\s\"'`,;&.)])",
         re.I,
     ),
 )
 # Says where a secret is, not what it is: a variable, a placeholder, a path, a call, a mask.
 _REFERENCE = re.compile(
-    r"[$<{%*\[~].*|\.{0,2}/[\w./-]+|[A-Z]+(?:_[A-Z0-9]+)+|[a-z_]+(?:\.[A-Za-z_]+)+|[\w.]+[(\[].*"
-    r"|x+|(?i:password|secret|token|pass)"
+    r"[$<{%*\[~].*|\.{0,2}/[\w./-]+|[A-Z]+(?:_[A-Z0-9]+)+|[a-z_]+(?:\.[A-Za-z_]+)+"
+    r"|[a-z_.]+[(\[].*|x+|(?i:[a-z_]*(?:password|secret|token|pass|key))"
 )
+# After a colon or "is" comes prose as often as a value: "token: expires hourly".
+_PROSE = re.compile(r"(?:\d+-)?[A-Za-z][a-z-]*")
 
 
 def find(text: str) -> str | None:
@@ -47,17 +54,25 @@ def find(text: str) -> str | None:
     return next((kind for kind, token in _TOKENS.items() if token.search(text)), None)
 
 
-def mask(text: str) -> str:
-    """The text with each credential replaced by `[masked:<kind>]`."""
+def mask(text: str, known: str = "") -> str:
+    """The text with each credential as `[masked:<kind>]`, except those that `known` has too."""
     for kind, token in _TOKENS.items():
-        text = token.sub(f"[masked:{kind}]", text)
+        text = token.sub(partial(_mask_token, kind, known), text)
     for pattern in _IN_CONTEXT:
-        text = pattern.sub(_mask_value, text)
+        text = pattern.sub(partial(_mask_value, known), text)
     return text
 
 
-def _mask_value(match: re.Match[str]) -> str:
+def _mask_token(kind: str, known: str, match: re.Match[str]) -> str:
+    return match[0] if match[0] in known else f"[masked:{kind}]"
+
+
+def _mask_value(known: str, match: re.Match[str]) -> str:
     lead, value = match["lead"], match["value"]
-    # After a colon or "is" comes prose as often as a value: "token: expires hourly".
-    prose = lead.endswith(" ") and "=" not in lead and re.fullmatch(r"[A-Za-z][a-z-]*", value)
-    return match[0] if prose or _REFERENCE.fullmatch(value) else f"{lead}[masked:secret]"
+    harmless = (
+        match[0] in known
+        or _REFERENCE.fullmatch(value)
+        or (lead.endswith(" ") and "=" not in lead and _PROSE.fullmatch(value))
+        or (value.isdigit() and lead.lower().startswith("token"))  # A count of tokens.
+    )
+    return match[0] if harmless else f"{lead}[masked:secret]"

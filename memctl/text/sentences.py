@@ -25,7 +25,7 @@ class Sentence:
     line: int
     """Where it starts in the body, counted from 0."""
     block: int
-    """The line on which its paragraph starts."""
+    """The line on which its paragraph or code block starts."""
     raw: str
     """Its text with the line breaks still in."""
     marked: bool = False
@@ -57,7 +57,8 @@ def one_line(text: str) -> str:
 def _units(block: Block) -> Iterator[Sentence]:
     if block.kind is Kind.CODE:
         code = block.text.rstrip()
-        yield Sentence(code, block.kind, block.line, block.line, code, block.marked)
+        start = block.line if block.listing is None else block.listing
+        yield Sentence(code, block.kind, block.line, start, code, block.marked)
         return
     whole = [(0, len(block.text))]
     marked = block.marked

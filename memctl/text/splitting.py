@@ -27,7 +27,7 @@ _SOMETIMES_FINAL = re.compile(
 )
 _INITIAL = re.compile(r"(?:^|\b[A-Z][a-z]*\.\s)[A-Z]$")
 _UNFINISHED = re.compile(
-    r"(?:[,;(]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|as|is|that)"
+    r"(?:[,;(]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|as|is|that|not|never)"
     r"|(?<![\w*])[*_]+[^\W_][^*_]*|\[[^\[\]]*)$"  # Also inside emphasis, or a link's text.
 )
 _RUNS_ON = re.compile(r"\n[a-z]")

@@ -17,11 +17,11 @@ _EMPHASIS = re.compile(
     re.S,
 )
 _OPENERS, _CLOSERS = "([\"'“‘¿¡", ")]\"'”’.,;:!?"
-_PUNCTUATION = frozenset(f"{_OPENERS}{_CLOSERS}{_BREAKS}-`") - {"?", "？"} | {"--"}
+_PUNCTUATION = frozenset(f"{_OPENERS}{_CLOSERS}{_BREAKS}-`") - {"?", "？"}
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}
-_CLITICS = {"n't": " not", "'s": "", "'re": "", "'m": "", "'ve": " have", "'ll": " will"}
+_CLITICS = {"n't": " not", "'s": "", "'re": "", "'m": " am", "'ve": " have", "'ll": " will"}
 _FILLER = frozenset(
-    """a an the am is are be do does and of that which we i our my it its there please just also
+    """a an the is are be do does and of that which we i our my it its there please just also
     simply really actually currently""".split()  # noqa: SIM905
 )
 LINKING = frozenset({"to", "in", "on", "at", "by", "for", "with", "from"})
@@ -53,7 +53,8 @@ def words(text: str) -> list[Word]:
         if piece["code"]:
             found += (Word(part, part, line, True) for part in piece["code"].split())
         elif piece[0] != "\n":
-            found += _chunk(piece[0], line, first=not found)
+            alone = text[piece.start() - 1 : piece.start()].isspace()
+            found += _chunk(piece[0], line, first=not found, alone=alone)
         line += piece[0].count("\n")
     return found
 
@@ -64,12 +65,15 @@ def terms(text: str) -> tuple[str, ...]:
     return tuple(term for word in words(text) for term in word.term.split())
 
 
-def _chunk(chunk: str, line: int, *, first: bool) -> Iterator[Word]:
-    if chunk in _PUNCTUATION:
-        yield Word(chunk, "", line)
-        return
+def _chunk(chunk: str, line: int, *, first: bool, alone: bool) -> Iterator[Word]:
+    """The words between two spaces. Dots that stand `alone` are a path, as in `cd ..`."""
     rest = chunk.lstrip(_OPENERS)
     core = rest.rstrip(_CLOSERS)
+    if alone and not core and rest.startswith("."):
+        core = rest[:2] if rest.startswith("..") else "."
+    elif chunk in _PUNCTUATION:
+        yield Word(chunk, "", line)
+        return
     yield from (Word(mark, "", line) for mark in chunk[: len(chunk) - len(rest)])
     if core:
         yield _word(core.replace("’", "'"), line, first=first)

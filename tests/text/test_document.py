@@ -51,7 +51,14 @@ def test_a_byte_order_mark_and_crlf_are_read_and_kept():
 
 
 @pytest.mark.parametrize(
-    "text", ["# A\n\n---\nb: c\n---\n", "---\nJust prose\n---\nMore", "---\n# A heading\n---\n"]
+    "text",
+    [
+        "# A\n\n---\nb: c\n---\n",
+        "---\nJust prose\n---\nMore",
+        "---\n# A heading\n---\n",
+        "---\nTrap: it bites.\n---\nx",
+        "---\nNote: one.\n\nMore prose.\n---\n",
+    ],
 )
 def test_rules_in_prose_are_not_front_matter(text):
     document = Document.parse(text)

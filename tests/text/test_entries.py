@@ -55,6 +55,7 @@ def test_repeats_and_contradictions():
     assert not repeats("Do not use pnpm", body)
     assert not repeats("Trap: use pnpm", body)
     assert not repeats("Use pnpm", "~~Use pnpm~~")
+    assert not repeats("## Prod\n\nIt may be wiped.", "## Prod\n\nx\n\n## Dev\n\nIt may be wiped.")
     assert contradicted("Do not use pnpm", body) == ["Use pnpm"]
     assert contradicted("port is 5433", body) == ["The port is 5432."]
     assert contradicted("Use port 80 for the proxy", body) == []

@@ -16,6 +16,14 @@ LETTERS = "aB3" * 12
         (f"Authorization: Bearer {LETTERS}", "Authorization: Bearer [masked:secret]"),
         ("DB_PASSWORD=hunter2x make", "DB_PASSWORD=[masked:secret] make"),
         ('{"api_key": "correct horse"}', '{"api_key": "[masked:secret]"}'),
+        (
+            "DB_PASS=s3cr3t PASSWORD_PROD=p4;(3)x",
+            "DB_PASS=[masked:secret] PASSWORD_PROD=[masked:secret]",
+        ),
+        ("**Password:** hunter2x", "**Password:** [masked:secret]"),
+        ("password: `hunter2x`", "password: `[masked:secret]`"),
+        ("?token=abc123def&page=2", "?token=[masked:secret]&page=2"),
+        ("postgres://u:pa/ss99@host/db", "postgres://u:[masked:secret]@host/db"),
         ("the password is Tr0ub4dor.", "the password is [masked:secret]."),
         (
             f"a\n-----BEGIN RSA PRIVATE KEY-----\n{LETTERS}\n-----END RSA PRIVATE KEY-----\nb",
@@ -32,6 +40,7 @@ def test_secrets_are_masked_once(text, masked):
     "text",
     [
         "Set API_KEY in .env",
+        "pad_token=eos_token, max_token=100000. The password is 12-character minimum",
         "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
         "TOKEN=$GITHUB_TOKEN and password=<yours>",
         "token = os.environ['X'] and secret: required",
