@@ -12,7 +12,7 @@ from memctl.night.report import Report
 from memctl.night.status import Status, status
 from memctl.review import decisions, propose, undo
 from memctl.review.branch import Branch
-from memctl.review.proposal import Proposal
+from memctl.review.proposal import Proposal, Refusal
 from memctl.search import brief, catalogue
 from memctl.store import importer, inbox, pins, projects, setup
 from memctl.store.captures import Capture, Captures
@@ -60,6 +60,8 @@ class Memory:
         if not text:
             return inbox.Remembered(None, duplicate=True, project=project)
         remembered = inbox.add(self.store, text, project, trap=trap)
+        if trap and remembered.duplicate:  # Its proposal may be on the branch without the label.
+            Branch(self.store).refresh()
         if trap or traps(text):
             brief.refresh(self.store)
         return remembered
@@ -144,6 +146,10 @@ class Memory:
         if branch.frozen():
             branch.check_movable()
         return branch.current().proposals
+
+    def overtaken(self) -> list[Refusal]:
+        """The proposals on the branch that no longer apply, because main has changed."""
+        return Branch(self.store).current().refusals
 
     def proposal(self, name: str) -> Proposal:
         """One proposal, by its id or its note's, as it would be accepted alone."""

@@ -60,5 +60,12 @@ SERVER_SECONDS = 300.0
 # The store
 LOCK_SECONDS = 60.0
 LOG_ENTRIES = 200
-UNDO_DEPTH = 5000
+RECENT_TIPS = 40
+UNDO_DEPTH = 2000
 """How many commits back `undo` looks for an accept."""
+
+# The audit
+REWORDED_OVERLAP = 0.6
+"""The share of a trap's words that a sentence from the same commit needs, to be its rewording."""
+RETURNED_OVERLAP = 0.8
+"""The same for a sentence from any later commit."""

@@ -43,7 +43,8 @@ def remember(
         output.say("Nothing new: that text came from memctl's own brief.")
     else:
         lead = "Already remembered as " if result.duplicate else "Remembered "
-        output.say(lead, (result.id, "cyan"), f" ({result.project or 'global'})")
+        fate = f", {result.status}" if result.duplicate else ""
+        output.say(lead, (result.id, "cyan"), f" ({result.project or 'global'}{fate})")
     if result.masked:
         output.hint("A secret in it was masked.")
     if result.uncommitted:

@@ -57,7 +57,7 @@ def propose(
         if result.proposal:
             output.say("Proposed as ", (result.proposal, "cyan"), ". Next: memctl review")
         elif result.verdict.ok:
-            output.say(f"{result.note} says that already, so there is nothing to propose.")
+            output.say(f"That would not change {result.note}, so there is nothing to propose.")
     raise typer.Exit(0 if result.verdict.ok else 1)
 
 

@@ -36,7 +36,9 @@ def review(context: typer.Context, store: StorePath = None, as_json: AsJson = Fa
 @app.command("list")
 def list_proposals(store: StorePath = None, as_json: AsJson = False) -> None:
     """List the proposals."""
-    proposals = Memory(store).proposals()
+    memory = Memory(store)
+    proposals = memory.proposals()
+    stepper.print_overtaken(memory)
     if as_json:
         output.emit({"proposals": list(map(shapes.proposal, proposals))})
     elif proposals:
@@ -67,7 +69,9 @@ def accept(
     """Put proposals on main. The guard checks them again first."""
     if bool(names) == everything:
         raise UsageError("Give either proposal ids or --all.", "`memctl review list` shows them.")
-    _print_accepted(Memory(store).accept(names or None), as_json)
+    memory = Memory(store)
+    stepper.print_overtaken(memory)
+    _print_accepted(memory.accept(names or None), as_json)
 
 
 @app.command("edit")

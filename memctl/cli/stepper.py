@@ -18,6 +18,7 @@ _MENU = "[a]ccept  [r]eject  [m]ove  [e]dit  [s]kip  [q]uit"
 
 def step_through(memory: Memory) -> None:
     """Ask about each proposal until none is left, or the owner quits."""
+    print_overtaken(memory)
     skipped: set[str] = set()
     while waiting := [proposal for proposal in memory.proposals() if proposal.id not in skipped]:
         proposal = memory.proposal(waiting[0].id)
@@ -36,6 +37,13 @@ def step_through(memory: Memory) -> None:
             output.warn(str(error))
     left = len(memory.proposals())
     output.say(f"{counted(left, 'proposal')} left for later." if left else "Nothing to review.")
+
+
+def print_overtaken(memory: Memory) -> None:
+    """Warn of each proposal that is no longer on offer."""
+    for refusal in memory.overtaken():
+        reason = refusal.reason or refusal.violations[0].text
+        output.warn(f"The proposal for {refusal.note} no longer applies: {reason}")
 
 
 def print_rejected(captures: list[Capture]) -> None:

@@ -1,12 +1,10 @@
 """Archived does not mean filed: a conflict resolved with "ours" keeps the move, not the line."""
 
 from memctl.review import commits
-from memctl.store.captures import Capture, Captures, Status
+from memctl.store.captures import Capture, Captures
 from memctl.store.journal import Alert
-from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
-from memctl.text import marks, repeats
 from memctl.text.phrases import counted
 
 
@@ -15,18 +13,9 @@ def missing(store: Store, main: Commit) -> list[Capture]:
     archive, checked = store.folders.archive, store.journal.get("checked", "")
     known = checked and store.git.resolve(checked)
     paths = store.git.changed(known, main.id, archive, only="A") if known else main.paths(archive)
-    filed = [c for c in Captures(main, store.folders).at(paths) if c.status == Status.FILED]
-    if not filed:
-        return []
-    notebook = Notebook(main, store.folders)
-    bodies = {note.id: note.document.body for note in notebook.read(notebook.ids())[0]}
-    cited = set().union(*map(marks.cited, bodies.values()))
-    return [
-        capture
-        for capture in filed
-        if capture.id not in cited
-        and not repeats.repeats(capture.entry, bodies.get(capture.note or "", ""))
-    ]
+    captures = Captures(main, store.folders)
+    guarded = set(store.journal.get("accepted", []))  # If one of these is gone, the owner took it.
+    return captures.unheld(it for it in captures.at(paths) if it.id not in guarded)
 
 
 def reopen_missing(store: Store) -> list[str]:
@@ -41,4 +30,5 @@ def reopen_missing(store: Store) -> list[str]:
         store.journal.alert(Alert("missing", f"Reopened {what}.", quotes))
         store.commit(changes, commits.message(f"Reopen {what}", decision="reopen"))
     store.journal.put("checked", store.tip().id if lost else main.id)
+    store.journal.put("accepted", [])
     return [capture.id for capture in lost]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from memctl import thresholds
 from memctl.errors import MemctlError
 from memctl.review import commits
 from memctl.review.plan import Plan, combine
@@ -24,6 +25,10 @@ class Branch:
     def tip(self) -> str | None:
         """Its commit, if the branch exists."""
         return self._git.resolve(_REF)
+
+    def recent_tips(self) -> list[str]:
+        """The last branches built here, oldest first. By them `undo` knows a squash."""
+        return self._store.journal.get("built", [])
 
     def frozen(self) -> bool:
         """Whether it holds a commit that memctl did not generate here, and that main lacks."""
@@ -76,10 +81,19 @@ class Branch:
         if desk.proposals:
             time = self._git.log("-1", main.id)[0].time
             new = [commits.to_commit(proposal, main, time) for proposal in desk.proposals]
-            self._move(self._git.write_commits(main.id, new), old)
+            tip = self._git.write_commits(main.id, new)
+            earlier = [known for known in self.recent_tips() if known != tip]
+            self._store.journal.put("built", [*earlier, tip][-thresholds.RECENT_TIPS :])
+            self._move(tip, old)
         elif old:
             self._move(main.id, old)
         return desk
+
+    def refresh(self) -> None:
+        """Rebuild the branch from its own plans, unless something is in the way."""
+        with self._store.lock():
+            if not self.obstacle():
+                self.rebuild(self.plans())
 
     def set_aside(self) -> str:
         """Keep a frozen branch under a backup ref, start again from main, and return the ref."""

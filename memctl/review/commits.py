@@ -47,10 +47,10 @@ def message(*paragraphs: str, **fields: str | list[str] | None) -> str:
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)])) + "\n"
 
 
-def trailers(commit: Logged) -> Mapping[str, list[str]]:
+def trailers(message: str) -> Mapping[str, list[str]]:
     """memctl's trailers in a commit's last paragraph, by lower-case name."""
     found = defaultdict(list)
-    for line in commit.message.rstrip("\n").rpartition("\n\n")[2].split("\n"):
+    for line in message.rstrip("\n").rpartition("\n\n")[2].split("\n"):
         if line.startswith(_PREFIX):
             key, _, value = line.removeprefix(_PREFIX).partition(": ")
             found[key.lower()].append(value)
@@ -76,7 +76,7 @@ def to_commit(proposal: Proposal, base: Commit, time: int | None = None) -> NewC
 
 def to_plan(store: Store, commit: Logged) -> Plan | None:
     """The plan behind a commit, if memctl wrote it."""
-    found = trailers(commit)
+    found = trailers(commit.message)
     id, kind, note, title, related = (
         "".join(found[key][:1]) for key in ("proposal", "kind", "note", "title", "related")
     )

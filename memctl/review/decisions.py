@@ -14,6 +14,7 @@ from memctl.store import inbox, journal, names
 from memctl.store.captures import Capture, Captures, Status
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
+from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text import marks, secrets
 from memctl.text.document import Document, Value
@@ -68,7 +69,7 @@ def accept(
             raise _why_not(desk, missed[0])
         _check_revision(desk.proposals, revision)
         if desk.proposals:
-            store.land(main, [commits.to_commit(proposal, main) for proposal in desk.proposals])
+            _land(store, main, desk.proposals)
         plans[:] = [plan for plan in plans if plan.id not in done]
     return desk.proposals
 
@@ -95,8 +96,7 @@ def accept_edited(store: Store, name: str, text: str, revision: str | None = Non
             )
         changes = {**proposal.changes, proposal.path: text.encode()}
         edited = replace(proposal, changes=changes, after=text, verdict=verdict)
-        main = store.tip()
-        store.land(main, [commits.to_commit(edited, main)])
+        _land(store, store.tip(), [edited])
         plans.remove(pick(plans, name))
     return edited
 
@@ -162,6 +162,13 @@ def title_for(note: str) -> str:
     """A title for a new note that the owner named only by its id."""
     words = note.rpartition("/")[2].replace("-", " ")
     return words[:1].upper() + words[1:]
+
+
+def _land(store: Store, main: Commit, proposals: Sequence[Proposal]) -> None:
+    """Put proposals on main, and tell the next night that their captures did arrive."""
+    store.land(main, [commits.to_commit(proposal, main) for proposal in proposals])
+    arrived = [capture.id for proposal in proposals for capture in proposal.captures]
+    store.journal.put("accepted", [*store.journal.get("accepted", []), *arrived])
 
 
 def _destination(notebook: Notebook, target: str, project: str | None) -> tuple[str, str]:

@@ -110,13 +110,12 @@ class Desk:
 
     def _rebase(self, draft: Draft, current: str) -> str | None:
         """The draft with what has changed under it since, or None if the two conflict."""
-        if current == draft.text:
-            return current
-        if draft.base and current.startswith(draft.base) and not current.startswith(draft.text):
-            added = current[len(draft.base) :]
-            return draft.text + ("\n" if added and not draft.text.endswith("\n") else "") + added
         if current.startswith(draft.text) and len(draft.text) > len(draft.base):
             return current
+        added = current.removeprefix(draft.base)
+        if added != current and marks.cited(added) - marks.cited(draft.text):
+            # A night's lines. git would call two additions at the end a conflict.
+            return draft.text + ("" if draft.text.endswith("\n") else "\n") + added
         return self._store.git.merge_text(draft.base, current, draft.text)
 
     def _rewrite(self, plan: Plan) -> Proposal | None:
@@ -133,7 +132,13 @@ class Desk:
             return None
         path = self.notebook.path(plan.note)
         old, new = Document.parse(before), Document.parse(after)
-        remarks = ("It changes the front matter.",) if before and old.header != new.header else ()
+        cautions = {
+            "It changes the front matter.": before and old.header != new.header,
+            "It drops the comments by which lines name their captures.": (
+                marks.cited(before) - marks.cited(after)
+            ),
+        }
+        remarks = tuple(remark for remark, holds in cautions.items() if holds)
         changes = {path: after.encode()}
         return Proposal(
             plan, Kind.REWRITE, changes, [], path, before, after, verdict, remarks=remarks

@@ -39,7 +39,7 @@ def propose(store: Store, name: str, text: str) -> Proposed:
         if was_rejected(store, plan):
             raise MemctlError(f"The owner has rejected this very change to {note}.", "Change it.")
         branch = Branch(store)
-        plans = [*branch.plans(), plan]
+        plans = [*(other for other in branch.plans() if not _covers(plan, other)), plan]
         if refusal := next((r for r in branch.trial(plans).refusals if r.draft == new), None):
             raise MemctlError(
                 f"Another rewrite of {refusal.note} is in review, and collides with this one.",
@@ -49,18 +49,24 @@ def propose(store: Store, name: str, text: str) -> Proposed:
     return Proposed(note, verdict, plan.id)
 
 
+def _covers(plan: Plan, other: Plan) -> bool:
+    """Whether a rewrite says all that an earlier one of the same note does, and so replaces it."""
+    if other.captures or other.note != plan.note or not (plan.draft and other.draft):
+        return False
+    return check_rewrite(other.draft.text, plan.draft.text).ok
+
+
 def fitted(old: str, new: str) -> str:
     """A new text with the old one's line endings and, if it has none, its front matter.
 
-    Secrets are masked, apart from those in lines that the note has already.
+    Secrets are masked, apart from those that the note has already.
     """
     before, after = Document.parse(old), Document.parse(new)
     header = after.header if after.has_header else before.header
     mark = "\ufeff" if old.startswith("\ufeff") else ""
     text = unix_newlines(header.lstrip("\ufeff") + after.body)
-    known = {secrets.mask(line): line for line in unix_newlines(old).split("\n")}
-    lines = (known.get(line, line) for line in secrets.mask(text).split("\n"))
-    return old if mark + text == unix_newlines(old) else mark + newline_of(old).join(lines)
+    text = secrets.mask(text, known=unix_newlines(old))
+    return old if mark + text == unix_newlines(old) else mark + text.replace("\n", newline_of(old))
 
 
 def _target(store: Store, name: str) -> tuple[str, str, bool]:

@@ -12,8 +12,9 @@ from memctl.errors import UnreadableError
 from memctl.store import journal, names
 from memctl.store.config import Folders
 from memctl.store.git import Changes
+from memctl.store.notes import Notebook
 from memctl.store.snapshot import Snapshot
-from memctl.text import entries
+from memctl.text import entries, marks, repeats
 from memctl.text.document import Document, Value
 from memctl.text.encoding import decode_utf8, unix_newlines
 
@@ -128,6 +129,10 @@ class Capture:
         """With one field of its front matter set or removed."""
         return replace(self, document=self.document.with_field(key, value))
 
+    def is_in(self, body: str) -> bool:
+        """Whether a note's body cites it, or says the same."""
+        return marks.citation(self.id) in body or repeats.repeats(self.entry, body)
+
     def says(self, text: str) -> bool:
         """Whether it is this text, spacing aside."""
         return _normal(self.text) == _normal(text)
@@ -180,6 +185,19 @@ class Captures:
             path for folder in folders for path in self._snapshot.paths(folder) if mark in path
         )
         return [capture for capture in self.at(paths) if capture.says(text)]
+
+    def unheld(self, captures: Iterable[Capture]) -> list[Capture]:
+        """Those that were archived into a note, and that no note holds now."""
+        notebook = Notebook(self._snapshot, self._folders)
+        strays = [
+            capture
+            for capture in captures
+            if capture.note
+            and not any(capture.is_in(it.document.body) for it in notebook.read([capture.note])[0])
+        ]
+        others = notebook.read(notebook.ids())[0] if strays else []  # Its line may have moved.
+        cited = set().union(*(marks.cited(note.text) for note in others))
+        return [capture for capture in strays if capture.id not in cited]
 
     def save(self, capture: Capture) -> Changes:
         """The change that writes a capture where it belongs."""

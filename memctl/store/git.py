@@ -73,8 +73,9 @@ class Logged(NamedTuple):
 class Git:
     """Runs git in one folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, index: Path | None = None) -> None:
         self.folder = folder
+        self._environment = _ENVIRONMENT | ({"GIT_INDEX_FILE": str(index)} if index else {})
 
     def run(self, *args: str, stdin: bytes = b"") -> str:
         """A command's output, less the final newline. Raises GitError if it fails."""
@@ -238,7 +239,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env=inherited | _ENVIRONMENT,
+                env=inherited | self._environment,
                 start_new_session=True,
             )
         except FileNotFoundError as error:

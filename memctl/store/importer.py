@@ -1,7 +1,7 @@
 """Copying a folder of markdown into the record. The source is only read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from memctl import thresholds
@@ -30,7 +30,9 @@ def import_notes(store: Store, source: Path, project: str | None = None) -> Impo
     source = source.expanduser().resolve()
     if not source.exists():
         raise UsageError(f"There is nothing at {source}.", "Give a folder of markdown files.")
-    if source.is_relative_to(store.root / store.folders.notes):
+    if source == store.root or any(
+        source.is_relative_to(store.root / it) for it in astuple(store.folders)
+    ):
         raise MemctlError(
             f"{source} is already part of the store.", "There is no need to import it."
         )

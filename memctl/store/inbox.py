@@ -10,8 +10,7 @@ from memctl import thresholds
 from memctl.errors import GitError, MemctlError, UsageError
 from memctl.store import files, names
 from memctl.store.captures import Capture, Captures, Status
-from memctl.store.notes import Notebook
-from memctl.store.snapshot import Snapshot, WorkTree
+from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store, ready
 from memctl.text import secrets
 from memctl.text.encoding import decode_utf8
@@ -29,6 +28,8 @@ class Remembered:
     """Whether a secret was taken out."""
     uncommitted: str = ""
     """Why the commit has to wait, if it does. The text is saved either way."""
+    status: str = Status.PENDING
+    """What has become of the capture, if it is an earlier one."""
 
 
 def check_text(text: str) -> str:
@@ -56,7 +57,7 @@ def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remember
         view = store.view()
         captures = Captures(view, store.folders)
         same = (capture for capture in captures.saying(safe) if capture.project == project)
-        known = next((old for old in same if _stands_for(old, trap, view, store)), None)
+        known = next((old for old in same if _stands_for(old, trap, captures)), None)
         capture = known or Capture.create(safe, project, trap=trap)
         if known is None and isinstance(view, WorkTree):
             files.write(view.root / captures.path(capture), capture.document.text.encode())
@@ -67,19 +68,16 @@ def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remember
             store.commit(
                 captures.save(capture.with_field("trap", True)), f"Mark {capture.id} a trap"
             )
-    return Remembered(capture.id, known is not None, project, safe != text, uncommitted)
+    return Remembered(
+        capture.id, known is not None, project, safe != text, uncommitted, capture.status
+    )
 
 
-def _stands_for(old: Capture, trap: bool, view: Snapshot, store: Store) -> bool:
+def _stands_for(old: Capture, trap: bool, captures: Captures) -> bool:
     """Whether an earlier capture of the same text makes a new one needless."""
     if old.status == Status.PENDING:
         return True
-    if trap and not old.trap:
-        return False
-    if old.status != Status.FILED or old.note is None:
-        return True
-    note = view.read(Notebook(view, store.folders).path(old.note)) or b""
-    return old.id.encode() in note
+    return (old.trap or not trap) and not captures.unheld([old])
 
 
 def waiting(store: Store, checkout: WorkTree) -> list[Capture]:

@@ -68,7 +68,7 @@ class Notebook:
         self._spellings: dict[str, str] = {}
         self._folder_spellings: dict[str, str] = {}
         for path in snapshot.paths(folders.notes):
-            if names.is_markdown(path) and not folders.is_own(path):
+            if self._is_note(path):
                 name = path.removeprefix(self._prefix)
                 self.reserve(name if names.stem(name) in self._paths else names.stem(name), path)
 
@@ -82,6 +82,16 @@ class Notebook:
     def path(self, id: str) -> str:
         """Where a note is, or where it would be."""
         return self._paths.get(id) or f"{self._prefix}{id}.md"
+
+    def id_at(self, path: str) -> str | None:
+        """The id of the note at a path, or that one would have there; None if it is no note's."""
+        if not path.startswith(self._prefix) or not self._is_note(path):
+            return None
+        known = next((id for id, its in self._paths.items() if its == path), None)
+        return known or names.stem(path.removeprefix(self._prefix))
+
+    def _is_note(self, path: str) -> bool:
+        return names.is_markdown(path) and not self._folders.is_own(path)
 
     def reserve(self, id: str, path: str | None = None) -> None:
         """Count an id as taken."""

@@ -161,3 +161,20 @@ def test_a_rewrite_that_main_overtakes_is_kept_and_alerted(memory, night):
     backup = git(memory, "for-each-ref", "--format=%(refname)", "refs/memctl")
     assert backup in alerts(memory)
     assert "an hour apart" in git(memory, "show", f"{backup}:notes/ops/queue.md")
+
+
+def test_a_fuller_rewrite_replaces_the_one_that_waits(memory):
+    first = NOTES["ops/queue"] + "\nOne more.\n"
+    memory.propose("ops/queue", first)
+    memory.propose("ops/queue", first + "\nTwo more.\n")
+    with pytest.raises(MemctlError, match="collides"):
+        memory.propose("ops/queue", NOTES["ops/queue"] + "\nSomething else.\n")
+    memory.accept(None)
+    assert read(memory, "ops/queue") == first + "\nTwo more.\n"
+
+
+def test_a_rewrite_is_not_added_twice_or_dropped_in_silence(memory, cli):
+    memory.propose("ops/queue", NOTES["ops/queue"] + "\nOne more.\n")
+    commit_files(memory, {"notes/ops/queue.md": NOTES["ops/queue"] + "\nMine.\n\nOne more.\n"})
+    assert "ops/queue no longer applies" in cli("review", "accept", "--all").err
+    assert read(memory, "ops/queue").count("One more.") == 1

@@ -15,6 +15,7 @@ from tests.helpers import (
     git,
     pending,
     read,
+    write_files,
 )
 
 MERGES = {
@@ -122,3 +123,55 @@ def test_merging_a_frozen_branch_thaws_it(memory, night, theirs, how):
     memory.remember(NEW_SUBJECT, "ops")
     assert night().outcome == "done"
     assert "By hand" in read(memory, "ops/certificates")
+
+
+def squash(memory, edits=None):
+    git(memory, "merge", "--squash", BRANCH)
+    write_files(memory.store.root, edits or {})
+    git(memory, "commit", "-am", "Take it")
+
+
+def test_undo_knows_the_squash_of_a_rewrite(memory, night, proposed):
+    memory.accept(None)
+    before = all_notes(memory)
+    id = memory.propose("ops/certificates", NOTES["ops/certificates"] + "\nMore.\n").proposal
+    squash(memory)
+    night()
+    assert memory.undo().notes == ["ops/certificates"]
+    assert (all_notes(memory), [it.id for it in memory.proposals()]) == (before, [id])
+
+
+def test_undo_keeps_what_the_owner_added_to_a_squash(memory, proposed):
+    edited = memory.proposal("ops/backups").after + "\nTrap: mine.\n"
+    squash(memory, {"notes/ops/backups.md": edited})
+    memory.undo()
+    assert read(memory, "ops/backups") == NOTES["ops/backups"] + "\nTrap: mine.\n"
+
+
+def test_a_renamed_note_still_holds_its_captures(memory, proposed):
+    memory.accept(None)
+    git(memory, "mv", "notes/ops/backups.md", "notes/ops/restic.md")
+    git(memory, "commit", "-m", "Rename")
+    assert memory.remember(ABOUT_BACKUPS, "ops").duplicate
+    memory.undo()
+    assert read(memory, "ops/restic") == NOTES["ops/backups"]
+
+
+def test_a_duplicate_whose_line_went_before_the_merge_is_proposed_again(memory, night):
+    id = memory.remember("A failed job is retried three times.", "ops").id
+    assert night().captures[0].decision == "duplicate"
+    commit_files(memory, {"notes/ops/queue.md": "Celery workers read jobs from Redis.\n"})
+    git(memory, "merge", "--no-edit", BRANCH)
+    assert night().reopened == [id]
+
+
+def test_a_line_that_the_owner_deletes_after_accepting_stays_deleted(memory, night, proposed):
+    memory.accept(None)
+    commit_files(memory, {"notes/ops/queue.md": NOTES["ops/queue"]})
+    assert night().proposals == []
+
+
+def test_marking_a_proposed_capture_as_a_trap_updates_the_branch(memory, proposed):
+    memory.remember(ABOUT_BACKUPS, "ops", trap=True)
+    git(memory, "merge", BRANCH)
+    assert f"Trap: {ABOUT_BACKUPS}" in read(memory, "ops/backups")

@@ -108,3 +108,9 @@ def test_pin_and_unpin_restore_every_byte(memory):
         assert memory.get("a").document.pinned
         memory.pin("a", pinned=False)
         assert read(memory, "a") == text
+
+
+@pytest.mark.parametrize("folder", [".", "notes/ops", "inbox"])
+def test_a_store_is_not_imported_into_itself(memory, root, folder):
+    with pytest.raises(MemctlError, match="already part of the store"):
+        memory.import_notes(root / folder)
