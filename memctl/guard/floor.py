@@ -1,8 +1,12 @@
-"""How much of a note a rewrite keeps."""
+"""How much of a note a rewrite keeps.
+
+The figure is difflib's: take the longest common run, then do the same on either side of it.
+difflib finds each run with a table in Python, which takes seconds on a long note. Substring
+search finds the very same run in C.
+"""
 
 import math
-
-from cydifflib import SequenceMatcher
+from bisect import bisect_left
 
 from memctl import thresholds
 from memctl.errors import MemctlError
@@ -18,8 +22,35 @@ def retained(old: str, new: str) -> float:
             f"A rewrite of {size:,} bytes is over the limit of {thresholds.MAX_REWRITE_BYTES:,}.",
             "Append to the note instead, or split it by hand.",
         )
-    matches = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
-    return float(sum(match.size for match in matches) / len(old))
+    matched = 0
+    pending = [(old, new, len(old))]
+    while pending:
+        a, b, limit = pending.pop()
+        start, size = _longest_run(a, b, min(limit, len(b)))
+        if size:
+            at = b.index(a[start : start + size])
+            matched += size
+            pending += [(a[:start], b[:at], size), (a[start + size :], b[at + size :], size)]
+    return matched / len(old)
+
+
+def _longest_run(a: str, b: str, limit: int) -> tuple[int, int]:
+    """The start and size of the first longest part of `a` that is in `b`. None exceeds `limit`."""
+    start = size = at = 0
+    while size < limit and at + size < len(a):
+        end, half = at + size + 1, size // 2
+        if a[at + half : end] not in b:
+            at += half + 1  # Any longer run that starts up to there would have to hold that tail.
+            continue
+        if a[at:end] in b:
+            start, size = at, _run_at(a[at : at + limit], b)
+        at += 1
+    return start, size
+
+
+def _run_at(a: str, b: str) -> int:
+    """The size of the longest start of `a` that is in `b`."""
+    return bisect_left(range(1, len(a) + 1), True, key=lambda size: a[:size] not in b)
 
 
 def message(share: float, floor: float) -> str:

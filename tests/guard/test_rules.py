@@ -1,8 +1,11 @@
 import difflib
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memctl import MemctlError, check_rewrite, thresholds
+from memctl.guard.floor import retained
 from tests.helpers import rules
 
 TRAP = "Trap: never migrate on prod."
@@ -23,6 +26,13 @@ def test_the_floor_is_difflibs_figure_on_stripped_bodies():
     assert verdict.violations[0].text == (
         f"update keeps only {share:.0%} of the existing note; append to it instead of rewriting"
     )
+
+
+@settings(max_examples=500)
+@given(st.text("ab c", min_size=1, max_size=80), st.text("ab cd", max_size=80))
+def test_the_figure_is_difflibs_even_among_many_equal_runs(old, new):
+    blocks = difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    assert retained(old, new) == sum(block.size for block in blocks) / len(old)
 
 
 def test_an_empty_body_retains_everything():

@@ -1,0 +1,41 @@
+"""The time of a whole guard verdict on a 16 KB note, beside stdlib difflib's figure alone.
+
+Usage: python benchmarks/guard.py
+"""
+
+import difflib
+import random
+import time
+from pathlib import Path
+
+from memctl import check_rewrite
+from memctl.text.document import Document
+
+SIZE = 16 * 1024
+
+
+def main() -> None:
+    paths = sorted(Path(__file__).parent.glob("data/notes/*/*.md"))
+    text = "\n".join(Document.parse(path.read_text()).body for path in paths)
+    old = text[:SIZE].strip()
+    paragraphs = old.split("\n\n")
+    rewrites = {
+        "one paragraph dropped": "\n\n".join(paragraphs[:20] + paragraphs[21:]),
+        "words changed throughout": old.replace(" the ", " a ").replace(" is ", " was "),
+        "paragraphs shuffled": "\n\n".join(random.Random(1).sample(paragraphs, len(paragraphs))),
+        "other text": text[SIZE : 2 * SIZE],
+    }
+    for name, new in rewrites.items():
+        started = time.process_time()
+        verdict = check_rewrite(old, new)
+        ours = time.process_time() - started
+        matches = difflib.SequenceMatcher(None, old, new.strip(), False).get_matching_blocks()
+        theirs = time.process_time() - started - ours
+        same = verdict.retained == sum(match.size for match in matches) / len(old)
+        print(
+            f"{name:26} {ours:5.2f} s, difflib {theirs:4.1f} s, {theirs / ours:3.0f}x, same: {same}"
+        )
+
+
+if __name__ == "__main__":
+    main()
