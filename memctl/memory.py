@@ -14,11 +14,12 @@ from memctl.review import decisions, propose, undo
 from memctl.review.branch import Branch
 from memctl.review.proposal import Proposal, Refusal
 from memctl.search import brief, catalogue
+from memctl.search.detector import detect
 from memctl.store import importer, inbox, pins, projects, setup
 from memctl.store.captures import Capture, Captures
 from memctl.store.notes import Note, Notebook
+from memctl.store.rulings import Rulings
 from memctl.store.store import Store
-from memctl.text.traps import traps
 
 if TYPE_CHECKING:
     from memctl.night.run import Progress
@@ -62,7 +63,7 @@ class Memory:
         remembered = inbox.add(self.store, text, project, trap=trap)
         if trap and remembered.duplicate:  # Its proposal may be on the branch without the label.
             Branch(self.store).refresh()
-        if trap or traps(text):
+        if trap or detect(text, Rulings()):
             brief.refresh(self.store)
         return remembered
 

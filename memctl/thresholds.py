@@ -64,7 +64,9 @@ RECENT_TIPS = 40
 UNDO_DEPTH = 2000
 """How many commits back `undo` looks for an accept."""
 
-# The audit
+# Finding traps
+TRAP_PROBABILITY = 0.72
+"""From this probability on, the classifier's word makes a sentence a trap."""
 REWORDED_OVERLAP = 0.6
 """The share of a trap's words that a sentence from the same commit needs, to be its rewording."""
 RETURNED_OVERLAP = 0.8

@@ -123,12 +123,11 @@ def _pinned(store: Store, view: Snapshot, found: Catalogue, project: str | None)
 
 
 def _ranked(found: Catalogue) -> list[Trap]:
-    """Today's traps, newest first; then marked ones before the rest, and global ones last."""
-    traps = found.traps
-    today = [trap for trap in reversed(traps) if not trap.reviewed]
+    """Today's traps, newest first; then the surest first, and of equals the global ones last."""
+    today = reversed(found.unreviewed)
     filed = sorted(
-        (trap for trap in traps if trap.reviewed),
-        key=lambda trap: (not marks.has_trap_mark(trap.text), trap.project is None),
+        (trap for card in found.cards for trap in card.traps),
+        key=lambda trap: (-trap.weight, trap.project is None),
     )
     once = {trap.text: trap for trap in [*today, *filed]}  # The reviewed one wins.
     return list(once.values())

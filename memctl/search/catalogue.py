@@ -3,13 +3,15 @@
 import json
 from dataclasses import dataclass
 
-from memctl.store import names
+from memctl.search.detector import detect
+from memctl.store import names, rulings
 from memctl.store.captures import Capture, Captures
 from memctl.store.notes import Note, Notebook, Problem
+from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Snapshot
 from memctl.store.store import Store
+from memctl.text import classifier
 from memctl.text.document import Document
-from memctl.text.traps import traps
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Trap:
     """A note's id, or a pending capture's."""
     text: str
     project: str | None
+    weight: float
+    """1 if it is marked, else the classifier's probability."""
     reviewed: bool = True
 
 
@@ -37,32 +41,35 @@ class Catalogue:
 
     cards: list[Card]
     pending: list[Capture]
+    unreviewed: list[Trap]
+    """The traps in the pending captures."""
     problems: list[Problem]
 
     @property
     def traps(self) -> list[Trap]:
         """The notes' traps, then those of the captures that wait."""
-        filed = [trap for card in self.cards for trap in card.traps]
-        return filed + [trap for capture in self.pending for trap in traps_of(capture)]
-
-
-def traps_of(capture: Capture) -> list[Trap]:
-    """The traps in a capture that nobody has reviewed yet."""
-    return [Trap(capture.id, text, capture.project, False) for text in traps(capture.entry)]
+        return [*(trap for card in self.cards for trap in card.traps), *self.unreviewed]
 
 
 def catalogue(store: Store, view: Snapshot, project: str | None) -> Catalogue:
     """Read the notes and pending captures that reach a project."""
+    ruled = Rulings.parse(view.read(rulings.FILE))
     notebook = Notebook(view, store.folders)
     notes, problems = notebook.read(notebook.ids(project))
-    found = store.cache.many("traps/1", [note.text for note in notes], _traps)
+    found = store.cache.many(
+        f"traps/2/{classifier.version()}/{sorted(ruled.verbs.items())}",
+        [note.text for note in notes],
+        lambda text: json.dumps(detect(Document.parse(text).body, ruled)).encode(),
+    )
     cards = [
-        Card(note, [Trap(note.id, text, note.project) for text in json.loads(texts)])
-        for note, texts in zip(notes, found, strict=True)
+        Card(note, [Trap(note.id, text, note.project, weight) for text, weight in json.loads(data)])
+        for note, data in zip(notes, found, strict=True)
     ]
     pending = Captures(view, store.folders).pending()
-    return Catalogue(cards, [c for c in pending if names.in_scope(c.project, project)], problems)
-
-
-def _traps(text: str) -> bytes:
-    return json.dumps(traps(Document.parse(text).body)).encode()
+    pending = [capture for capture in pending if names.in_scope(capture.project, project)]
+    unreviewed = [
+        Trap(capture.id, text, capture.project, weight, reviewed=False)
+        for capture in pending
+        for text, weight in detect(capture.entry, ruled)
+    ]
+    return Catalogue(cards, pending, unreviewed, problems)

@@ -32,6 +32,11 @@ class Sentence:
     """Whether the author marked it as a trap."""
 
     @property
+    def whole(self) -> object:
+        """Equal for the sentences of one marked paragraph, which make one trap together."""
+        return self.block if self.marked else self
+
+    @property
     def last_line(self) -> int:
         """Where it ends in the body."""
         return self.line + self.raw.count("\n")

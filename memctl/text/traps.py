@@ -15,6 +15,15 @@ _CUES = re.compile(
     r"|不要|切勿|千万|禁止|必须|てはいけ|てはなら|ないこと|必ず",
     re.I,
 )
+_ORDER = re.compile(
+    r"^[\W_]*(?i:(?:you )?(?:never|must|don['’]t|do not)|always|avoid|beware|make sure)\b"
+    r"|\b(?:NEVER|MUST|ALWAYS|DO NOT)\b"
+)
+
+
+def is_order(text: str) -> bool:
+    """Whether a sentence opens by forbidding or demanding something, or shouts it."""
+    return bool(_ORDER.search(marks.without_code(text)))
 
 
 def has_cue(text: str) -> bool:
@@ -29,12 +38,13 @@ def is_trap(sentence: Sentence) -> bool:
     return sentence.marked or (sentence.kind is not Kind.CODE and has_cue(sentence.text))
 
 
+def is_label(sentence: Sentence) -> bool:
+    """Whether a sentence only marks others, as `[!WARNING]` does."""
+    return marks.is_lead_in(sentence.text) or sentence.text.startswith(":::")
+
+
 def traps(body: str) -> list[str]:
-    """A body's traps as a reader wants them: a marked paragraph is one trap."""
-    found = [
-        sentence
-        for sentence in sentences(body)
-        if is_trap(sentence) and not marks.is_lead_in(sentence.text) and sentence.text[:3] != ":::"
-    ]
-    groups = groupby(found, lambda sentence: sentence.block if sentence.marked else sentence)
+    """The traps that marks and cues show. A marked paragraph is one trap."""
+    found = (unit for unit in sentences(body) if is_trap(unit) and not is_label(unit))
+    groups = groupby(found, lambda unit: unit.whole)
     return list(dict.fromkeys(" ".join(s.text.strip() for s in group) for _, group in groups))

@@ -1,0 +1,42 @@
+"""Which sentences are traps: by the owner's ruling, else by their marks, else by the classifier."""
+
+import re
+from itertools import groupby
+
+from memctl import thresholds
+from memctl.store.rulings import Rulings
+from memctl.text import classifier
+from memctl.text.blocks import Kind
+from memctl.text.sentences import Sentence, sentences
+from memctl.text.traps import has_cue, is_label, is_order
+from memctl.text.words import CJK
+
+_CJK = re.compile(f"[{CJK}]{{4}}")
+
+
+def weight(unit: Sentence, rulings: Rulings) -> float:
+    """How surely a sentence is a trap: 1 if somebody said so, and 0 if it is taken for none."""
+    if (ruled := rulings.is_trap(unit.text)) is not None:
+        return float(ruled)
+    if unit.kind is Kind.HIDDEN or is_label(unit):
+        return 0.0
+    if unit.marked:
+        return 1.0
+    if unit.kind is Kind.CODE or (unit.kind is Kind.HEADING and not has_cue(unit.text)):
+        return 0.0
+    # The classifier knows only English, and a bare order gives it too little to go on.
+    foreign = bool(_CJK.search(unit.text))
+    probability = 0.0 if foreign else min(classifier.probability(unit.text), 0.999)
+    if is_order(unit.text) or (foreign and has_cue(unit.text)):
+        return max(probability, thresholds.TRAP_PROBABILITY)
+    return probability if probability >= thresholds.TRAP_PROBABILITY else 0.0
+
+
+def detect(body: str, rulings: Rulings) -> list[tuple[str, float]]:
+    """A body's traps, in order, with their weights. A marked paragraph is one trap."""
+    weighed = [(unit, weight(unit, rulings)) for unit in sentences(body)]
+    found = {}
+    for _, group in groupby((pair for pair in weighed if pair[1]), lambda pair: pair[0].whole):
+        units, weights = zip(*group, strict=True)
+        found[" ".join(unit.text.strip() for unit in units)] = round(max(weights), 3)
+    return list(found.items())

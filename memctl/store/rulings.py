@@ -1,0 +1,79 @@
+"""What the owner has said about particular traps, in one file at the top of any repository."""
+
+import tomllib
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from memctl.errors import MemctlError
+from memctl.store import journal
+from memctl.text import secrets
+from memctl.text.encoding import decode
+from memctl.text.sentences import one_line, sentences
+
+FILE = ".memctl-traps.toml"
+
+Verb = Literal["marked", "unmarked", "retired"]
+_VERBS: tuple[Verb, ...] = ("marked", "unmarked", "retired")
+_PREAMBLE = "# Rulings on traps, read by `memctl guard`, `audit` and `traps`. Edit it freely.\n"
+
+
+@dataclass(frozen=True)
+class Rulings:
+    """The ruling on each sentence that has one."""
+
+    verbs: dict[str, Verb] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, data: bytes | None) -> Self:
+        """Read the file. A retirement counts only with a reason."""
+        try:
+            tables = tomllib.loads(_text(data))
+            verbs = {text: verb for verb in _VERBS for text in _texts(tables.get(verb, []), verb)}
+        except (MemctlError, ValueError) as error:
+            raise MemctlError(
+                f"{FILE} is not valid: {str(error).rstrip('.')}.",
+                "Each [[marked]], [[unmarked]] and [[retired]] needs `text`; the last, `reason`.",
+            ) from error
+        return cls(verbs)
+
+    def is_trap(self, text: str) -> bool | None:
+        """Whether the owner has called a sentence a trap; None if they have not said."""
+        verb = self.verbs.get(one_line(text))
+        return None if verb is None else verb == "marked"
+
+    def is_retired(self, text: str) -> bool:
+        """Whether a sentence may go."""
+        return self.verbs.get(one_line(text)) == "retired"
+
+
+def with_ruling(data: bytes | None, verb: Verb, text: str, path: str, reason: str = "") -> bytes:
+    """The file with this ruling in place of any earlier one on the same text."""
+    import tomlkit
+
+    Rulings.parse(data)
+    document = tomlkit.parse(_text(data) or _PREAMBLE)
+    text = secrets.mask(text)
+    for tables in (document.get(earlier, []) for earlier in _VERBS):
+        for at in reversed(range(len(tables))):
+            if one_line(tables[at]["text"]) == text:
+                del tables[at]
+    entry = {"text": text, "path": path, "date": journal.now()[:10], "reason": secrets.mask(reason)}
+    document.setdefault(verb, tomlkit.aot()).append({k: v for k, v in entry.items() if v})
+    return tomlkit.dumps(document).encode()
+
+
+def _text(data: bytes | None) -> str:
+    return decode(data or b"").removeprefix("\ufeff")
+
+
+def _texts(tables: Any, verb: Verb) -> list[str]:
+    """What a kind of ruling covers: each text as written, and each of its sentences."""
+    needed = ("text", "reason") if verb == "retired" else ("text",)
+    found = []
+    for table in tables if isinstance(tables, list) else [tables]:
+        for key in needed:
+            value = table.get(key) if isinstance(table, dict) else None
+            if not isinstance(value, str) or not value.strip():
+                raise ValueError(f"a [[{verb}]] entry has no `{key}`")
+        found += [one_line(table["text"]), *(unit.text for unit in sentences(table["text"]))]
+    return found

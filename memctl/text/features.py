@@ -1,0 +1,81 @@
+"""What the trap classifier sees of a sentence. Training and scoring share this one function."""
+
+import math
+import re
+from functools import lru_cache
+from itertools import pairwise
+
+from memctl.text import marks
+from memctl.text.traps import has_cue
+
+_TOKEN = re.compile(r"[a-z']+|\d[\d.,]*\d|\d|[,;:?]")
+_LINK = re.compile(r"\]\([^)]*\)|https?://\S+")
+_STEM = 5
+
+# Word classes let what is learned about one word carry over to its rarer neighbours.
+_CLASSES = {
+    "harm": r"""
+        los[et]s?|losing|wip\w+|destroy\w*|corrupt\w*|overwr\w+|clobber\w*|eras\w+
+        |vanish\w*|disappear\w*|broke\w*|breaks?|crash\w*|hang\w*|hung|stall\w*|stuck
+        |deadlock\w*|leak\w*|expos\w+|outage|brick\w*|kill\w*|died|dead|ruin\w*
+        |fr(?:oze|eez)\w*|starv\w+|flood\w*|exhaust\w*|bounc\w+|wrong\w*|stale|missed
+        |missing|garbl\w+|mangl\w+|truncat\w+|swallow\w*|discard\w*|orphan\w*|duplicat\w+
+        |doubl\w+|tripl\w+|twice|blank|empt\w+|blam\w+|wast\w+|burn\w*|fail\w*|locked
+        |gone|un(?:noticed|reachable|usable|readable|recoverable)
+        |mis(?:match|read|lead|place|label|count|fire)\w*
+        |over(?:charg|flow|stat|bill|load|sold)\w*""",
+    "assume": r"assum\w+|expect\w*|treat\w*|interpret\w*|thinks?|mistakes?|believes?",
+    "surprise": r"""
+        silent\w*|quiet\w*|happily|actually|really|still|even|despite|although|though|yet|anyway
+        |regardless|ignor\w+|bypass\w*|looks?|looked|seem\w*|appear\w*|success\w*|whereas|while
+        |instead|without|unless|default\w*""",
+    "all": r"every\w*|whole|entire\w*|all|any\w*|forever|permanent\w*|irreversibl\w+",
+    "so": r"so|because|since|which|until|otherwise|hence",
+    "span": r"(?:minute|hour|day|week|month|year|night|evening|morning|afternoon|weekend)s?",
+    "count": r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|\w+teen|hundreds?",
+    "past": r"\w{3,}ed|was|were|had|did|went|took|got|made|sent|ran|left|came|paid|became|spent",
+    "not": r"not|no|never|nothing|nobody|none|cannot|\w+n't",
+}
+_UNIT = re.compile(
+    r"\w*(?:bytes|bits|seconds|grams|metres|meters)|minutes|hours|cents|pence|euros|dollars|pounds"
+    r"|inches|feet|miles|pixels|points|degrees|radians|celsius|fahrenheit|percent\w*|fractions?"
+    r"|utc|local|gross|net|inclusive|exclusive"
+)
+_CLASS_PATTERNS = {name: re.compile(pattern, re.X) for name, pattern in _CLASSES.items()}
+
+
+def features(sentence: str) -> dict[str, float]:
+    """Named values. Code, numbers and links count only as being there, so no subject is learned."""
+    text = _LINK.sub(" link ", marks.without_code(sentence)).lower().replace("’", "'")
+    words = ["0" if word[0].isdigit() else word for word in _TOKEN.findall(text)]
+    classes = [_classes(word) for word in words]
+    kinds = [found[0] if found else word for word, found in zip(words, classes, strict=True)]
+    sparse = {
+        *words,
+        *(f"{word[:_STEM]}-" for word in words if len(word) >= _STEM),
+        *(f"-{word[-3:]}" for word in words if len(word) >= _STEM),
+        *(" ".join(pair) for run in (words, kinds) for pair in pairwise(["^", *run, "$"])),
+    }
+    values = dict.fromkeys(sparse, 3 / math.sqrt(len(sparse)))
+    clause = "first"
+    for word, found in zip(words, classes, strict=True):
+        clause = "later" if word in (",", ";") or "<so>" in found else clause
+        for name in found:
+            values[f"{name} in {clause} clause"] = 0.5
+    # Two units that measure no number are being contrasted.
+    units = {unit for before, unit in pairwise(words) if _is_bare_unit(before, unit)}
+    values["<two units>"] = float(len(units) > 1)
+    values["<cue>"] = float(has_cue(sentence))
+    values["<length>"] = math.log(len(words) + 1) - 2.5
+    return values
+
+
+@lru_cache(maxsize=65536)
+def _classes(word: str) -> tuple[str, ...]:
+    return tuple(
+        f"<{name}>" for name, pattern in _CLASS_PATTERNS.items() if pattern.fullmatch(word)
+    )
+
+
+def _is_bare_unit(before: str, word: str) -> bool:
+    return bool(_UNIT.fullmatch(word)) and before != "0" and "<count>" not in _classes(before)

@@ -1,0 +1,73 @@
+import pytest
+
+from memctl.text.chunks import differing
+from memctl.text.editing import remove, restore
+from memctl.text.sentences import sentences
+from tests.guard.test_corpus import each_note
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("One.\n\nGo on.\n\nTwo.\n", "One.\n\nTwo.\n"),
+        ("Go on.\n\nTwo.\n", "Two.\n"),
+        ("One. Go\non. Two.\n", "One. Two.\n"),
+        ("One. Go on.\r\nTwo.\r\n", "One.\r\nTwo.\r\n"),
+        ("- A\n- Go on. <!-- capture c1 -->\n- B\n", "- A\n- B\n"),
+        ("- Go on.\n  Two.\n", "- Two.\n"),
+        ("> One. Go\n> on.\n", "> One.\n"),
+    ],
+)
+def test_remove_takes_one_sentence(text, left):
+    assert remove(text, "Go on.") == left
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "restored"),
+    [
+        ("- A\n- Go on.\n- B\n", "- A\n- B\n", None),
+        ("# T\n\n- Go on.\n- B\n", "# T\n\n- B\n", None),
+        ("One.\r\n\r\nGo on.\r\n", "One.\r\n", None),
+        ("One. Go on. Two.\n\nSix.\n", "One. Two.\n\nSix.\n", "One. Two.\n\nGo on.\n\nSix.\n"),
+        ("One.\n\n## Traps\n\nGo on.\n", "One.\n", "One.\n\nTrap: Go on.\n"),
+        ("One.\n\nGo on.\n", "All new.\n", "All new.\n\n- Go on.\n"),
+    ],
+)
+def test_restore_puts_a_trap_where_it_stood(was, now, restored):
+    line = next(unit.line for unit in sentences(was) if unit.text == "Go on.")
+    assert restore(now, "Go on.", was, line) == (restored or was)
+
+
+def test_a_table_row_goes_and_comes_back():
+    table = "| a | b |\n|---|---|\n| never | do |\n| c | d |\n"
+    without = remove(table, "| never | do |")
+    assert without == table.replace("| never | do |\n", "")
+    assert restore(without, "| never | do |", table, 2) == table
+
+
+def summary(units):
+    return {(unit.text, unit.kind, unit.marked, unit.line) for unit in units}
+
+
+@each_note
+def test_chunks_read_like_the_whole(body):
+    assert summary(differing(body, "")[0]) == summary(sentences(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Gotchas\n\n- a\n- b\n\n### More\n\nc\n\n## Other\n\nd",
+        "Pitfalls\n--------\n\na\n\nOther\n=====\n\nb",
+        "**Gotchas:**\n\n- a\n- b\n\nc",
+        "```\na\n\n# b\n- c\n```\n\n<!--\n\nd\n\n-->\n\ne",
+        "- a\n\n  b\n  ```\n  c\n\n  ```\n- d\n\n> [!WARNING]\n> e\n\nf",
+    ],
+)
+def test_chunks_keep_their_context(body):
+    assert summary(differing(body, "")[0]) == summary(sentences(body))
+
+
+def test_only_changed_chunks_are_read():
+    gone, come = differing("One.\n\nTwo. Six.\n\n- d\n- e\n", "One.\n\nTwo.\n\n- d\n- e\n- f\n")
+    assert ([it.text for it in gone], [it.text for it in come]) == (["Two.", "Six."], ["Two.", "f"])

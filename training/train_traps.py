@@ -1,0 +1,86 @@
+"""Train the trap classifier on training/traps, and write its weights into the package.
+
+Usage: python training/train_traps.py [--validate]
+
+With --validate it writes nothing, and scores each file with a model trained on the others.
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from memctl import thresholds
+from memctl.text.classifier import BIAS, WEIGHTS
+from memctl.text.features import features
+
+Example = tuple[dict[str, float], bool]
+
+PENALTY = 2.0
+STEPS, RATE, MOMENTUM = 600, 2.0, 0.95
+SMALLEST_WEIGHT = 0.02
+
+
+def read(path: Path) -> list[Example]:
+    """Lines start with `T ` for a trap, and `- ` for anything else."""
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [(features(line[2:]), line[0] == "T") for line in lines if line[:2] in ("T ", "- ")]
+
+
+def train(examples: list[Example]) -> dict[str, float]:
+    """L2-penalised logistic regression by gradient descent, with both classes weighing the same."""
+    seen = Counter(name for values, _ in examples for name in values)
+    names = [BIAS, *sorted(name for name, count in seen.items() if count > 1)]
+    column = {name: at for at, name in enumerate(names)}
+    cells = [
+        (row, column[name], value)
+        for row, (values, _) in enumerate(examples)
+        for name, value in sorted({**values, BIAS: 1.0}.items())
+        if name in column
+    ]
+    rows, columns, data = (np.array(part) for part in zip(*cells, strict=True))
+    labels = np.array([label for _, label in examples])
+    importance = np.where(labels, 0.5 / labels.sum(), 0.5 / (~labels).sum())
+    weights, velocity = np.zeros(len(names)), np.zeros(len(names))
+    for _ in range(STEPS):
+        evidence = np.bincount(rows, weights[columns] * data)
+        error = (1 / (1 + np.exp(-evidence)) - labels) * importance
+        gradient = np.bincount(columns, error[rows] * data) + PENALTY * weights / len(labels)
+        velocity = MOMENTUM * velocity - RATE * gradient
+        weights += velocity
+    found = zip(names, weights.tolist(), strict=True)
+    return {name: round(it, 2) for name, it in found if abs(it) >= SMALLEST_WEIGHT or name == BIAS}
+
+
+def validate(files: dict[str, list[Example]]) -> None:
+    """Print recall and precision for each file, left out of training in turn."""
+    bar = np.log(thresholds.TRAP_PROBABILITY / (1 - thresholds.TRAP_PROBABILITY))
+    counts: Counter[tuple[str, bool, bool]] = Counter()
+    for name, held_out in files.items():
+        weights = train([it for other in files if other != name for it in files[other]])
+        for values, label in held_out:
+            evidence = weights[BIAS] + sum(weights.get(key, 0) * it for key, it in values.items())
+            counts.update((group, label, bool(evidence >= bar)) for group in (name, "all"))
+    for name in [*files, "all"]:
+        hits = counts[name, True, True]
+        recall = hits / (hits + counts[name, True, False])
+        precision = hits / (hits + counts[name, False, True])
+        print(f"{name:16} recall {recall:.2f}  precision {precision:.2f}")
+
+
+def main() -> None:
+    files = {path.stem: read(path) for path in sorted(Path(__file__).parent.glob("traps/*.txt"))}
+    if "--validate" in sys.argv:
+        validate(files)
+        return
+    examples = [example for group in files.values() for example in group]
+    weights = train(examples)
+    Path(str(WEIGHTS)).write_text(json.dumps(weights, indent=0) + "\n")
+    traps = sum(label for _, label in examples)
+    print(f"{len(examples):,} sentences, {traps:,} of them traps: {len(weights):,} weights")
+
+
+if __name__ == "__main__":
+    main()
