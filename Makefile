@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The multimodal library is not used, and takes a third of llama.cpp's compile time.
 export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
 
-.PHONY: demo test lint models lock
+.PHONY: demo test lint models bench lock
 
 demo: .venv/installed
 	$(BIN)/memctl demo
@@ -23,6 +23,10 @@ lint: .venv/installed
 models: .venv/installed
 	$(BIN)/memctl model pull Xenova/all-MiniLM-L6-v2
 	$(BIN)/memctl model pull HuggingFaceTB/SmolLM2-135M-Instruct
+
+bench: models
+	@echo "This takes about 6 minutes on 2 cores, most of it in filing."
+	for name in guard audit traps filing; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "The first set-up is slow: llama.cpp compiles for about 6 minutes on 2 cores,"

@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from memctl.audit.auditor import Auditor
     from memctl.errors import MemctlError
     from memctl.guard import check_rewrite
     from memctl.memory import Memory
 
-__all__ = ["MemctlError", "Memory", "check_rewrite"]
+__all__ = ["Auditor", "MemctlError", "Memory", "check_rewrite"]
 
-_HOMES = {"MemctlError": "errors", "Memory": "memory", "check_rewrite": "guard"}
+_HOMES = {
+    "Auditor": "audit.auditor",
+    "MemctlError": "errors",
+    "Memory": "memory",
+    "check_rewrite": "guard",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -30,7 +30,7 @@ HF_HOME = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("MEMCTL_", "XDG_", "GIT_")) and not name.startswith("GIT_SSL"):
+        if name.startswith(("MEMCTL_", "XDG_", "GIT")) and not name.startswith("GIT_SSL"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

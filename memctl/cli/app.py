@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import capture, demo, guard, models, night, reading, review, setup
+from memctl.cli import audit, capture, demo, guard, models, night, reading, review, setup
 from memctl.cli.output import warn
 from memctl.errors import MemctlError, UsageError
 
@@ -22,7 +22,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
         capture.unpin,
         review.undo,
     ],
-    "The guard": [guard.guard, guard.propose],
+    "The guard": [guard.guard, guard.propose, audit.audit, audit.restore],
     "Setting up": [demo.demo, setup.init, setup.import_notes],
 }
 
@@ -37,6 +37,7 @@ for panel, commands in _GROUPS.items():
         name = command.__name__.removesuffix("_notes").replace("_", "-")
         app.command(name, rich_help_panel=panel)(command)
 app.add_typer(review.app, name="review", rich_help_panel="Every day")
+app.add_typer(audit.trap_app, name="trap", rich_help_panel="The guard")
 app.add_typer(models.app, name="model", rich_help_panel="Setting up")
 
 

@@ -7,16 +7,34 @@ from typing import Annotated
 import typer
 
 from memctl import thresholds
+from memctl.audit.auditor import Auditor
 from memctl.cli import output, shapes
 from memctl.cli.options import AsJson, StorePath, memory_if_any, read_text
+from memctl.errors import UsageError
 from memctl.guard import Verdict, Violation, check_rewrite
+from memctl.guard.changeset import Edit, PlacedViolation, check_changes
 from memctl.memory import Memory
 from memctl.text.phrases import counted
 
 
 def guard(
-    old: Annotated[Path, typer.Argument(help="The note as it is.")],
-    new: Annotated[Path, typer.Argument(help="The rewrite, or - for standard input.")],
+    old: Annotated[Path | None, typer.Argument(help="The note as it is.")] = None,
+    new: Annotated[
+        Path | None, typer.Argument(help="The rewrite, or - for standard input.")
+    ] = None,
+    staged: Annotated[
+        bool, typer.Option("--staged", help="Judge what is staged in the repository you are in.")
+    ] = False,
+    span: Annotated[
+        str | None, typer.Option("--range", metavar="A..B", help="Judge what B changed since A.")
+    ] = None,
+    traps_only: Annotated[
+        bool, typer.Option("--traps-only", help="Refuse only lost traps: for hand-edited files.")
+    ] = False,
+    github: Annotated[
+        bool,
+        typer.Option("--github", envvar="GITHUB_ACTIONS", help="Add GitHub annotations."),
+    ] = False,
     floor: Annotated[
         float | None,
         typer.Option(
@@ -31,14 +49,28 @@ def guard(
     as_json: AsJson = False,
 ) -> None:
     """Check whether a rewrite loses anything. Needs no store and no model."""
-    if floor is None:
-        memory = memory_if_any(store)
-        floor = memory.store.config.guard.floor if memory else thresholds.FLOOR
-    verdict = check_rewrite(read_text(old), read_text(new), floor=floor, sources=source or None)
+    if [old or new, staged or None, span].count(None) != 2 or (old is None) != (new is None):
+        raise UsageError("Give two files, or --staged, or --range A..B.")
+    if old and new:
+        if floor is None:
+            memory = memory_if_any(store)
+            floor = memory.store.config.guard.floor if memory else thresholds.FLOOR
+        texts = read_text(old), read_text(new)
+        verdict = (
+            check_changes([Edit(str(new), *texts)], traps_only=True)
+            if traps_only
+            else check_rewrite(*texts, floor=floor, sources=source or None)
+        )
+    else:
+        verdict = Auditor(store or Path()).guard(span, traps_only=traps_only, floor=floor)
     if as_json:
         output.emit(shapes.verdict(verdict))
     else:
-        print_verdict(verdict)
+        print_verdict(verdict, measured=not traps_only)
+        if github:
+            _annotate(verdict.violations)
+        if not verdict.ok and not old:
+            output.say('If a line should go: memctl trap retire "SOME OF ITS WORDS" --reason "WHY"')
     raise typer.Exit(0 if verdict.ok else 1)
 
 
@@ -61,19 +93,33 @@ def propose(
     raise typer.Exit(0 if result.verdict.ok else 1)
 
 
-def print_verdict(verdict: Verdict) -> None:
+def print_verdict(verdict: Verdict, *, measured: bool = True) -> None:
     """Print a verdict, quoting each line at fault."""
     kept = f"{int(verdict.retained * 100)}% of the text"
     if verdict.ok:
-        output.say(
-            ("Passed", "bold green"), f": keeps {kept} and {counted(verdict.traps_kept, 'trap')}."
-        )
+        traps = counted(verdict.traps_kept, "trap")
+        said = f"keeps {kept} and {traps}" if measured else "no trap is lost"
+        output.say(("Passed", "bold green"), f": {said}.")
     else:
-        output.say(("Refused", "bold red"), f" ({kept} is kept):")
+        output.say(("Refused", "bold red"), f" ({kept} is kept):" if measured else ":")
         print_violations(verdict.violations)
 
 
 def print_violations(violations: Iterable[Violation], indent: str = "  ") -> None:
-    """Print each violation after its rule."""
-    for violation in violations:
-        output.say(indent, (f"{violation.rule:<9}", "red"), " ", violation.text)
+    """Print each violation after its rule, and its place if it has one."""
+    for it in violations:
+        place = f"{it.path}:{it.line}: " if isinstance(it, PlacedViolation) else ""
+        output.say(indent, (f"{it.rule:<9}", "red"), " ", (place, "cyan"), it.text)
+
+
+def _annotate(violations: Iterable[Violation]) -> None:
+    """Print GitHub's workflow commands, so that each violation shows on the pull request."""
+    for it in violations:
+        place = ""
+        if isinstance(it, PlacedViolation):
+            place = f"file={_escaped(it.path, '%:,')},line={it.line},"
+        output.say(f"::error {place}title=memctl guard ({it.rule})::{_escaped(it.text, '%')}")
+
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"%{ord(c):02X}" if c in f"{special}\r\n" else c for c in text)

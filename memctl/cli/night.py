@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import output, shapes
+from memctl.cli.audit import print_losses
 from memctl.cli.guard import print_violations
 from memctl.cli.options import AsJson, StorePath
 from memctl.cli.progress import progress_bar
@@ -61,6 +62,10 @@ def print_report(report: Report) -> None:
     for refusal in report.rejected:
         output.say("  ", (refusal.note, "cyan"), f" {refusal.reason}".rstrip())
         print_violations(refusal.violations, "    ")
+    if report.lost:
+        output.heading("Traps that have left main")
+        print_losses(report.lost)
+        output.say("`memctl restore ID` puts one back.")
     if odd := [f for f in report.captures if f.remark or f.decision is Decision.WAIT]:
         output.heading("Captures to know about")
         output.columns([(f.id, shorten(f.text, 40), f.remark or "waits") for f in odd], "  ")

@@ -51,7 +51,17 @@ def proposal(it: Proposal) -> Json:
 
 def report(it: Report) -> Json:
     """A night's report."""
-    keys = "outcome", "dry_run", "model", "models", "captures", "reopened", "problems", "notices"
+    keys = (
+        "outcome",
+        "dry_run",
+        "model",
+        "models",
+        "captures",
+        "reopened",
+        "lost",
+        "problems",
+        "notices",
+    )
     return {
         **{key: getattr(it, key) for key in keys},
         "proposals": list(map(proposal, it.proposals)),

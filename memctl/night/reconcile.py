@@ -1,8 +1,16 @@
-"""Archived does not mean filed: a conflict resolved with "ours" keeps the move, not the line."""
+"""Checking what has reached main since the last night, by whatever way.
 
+Archived does not mean filed: a conflict resolved with "ours" keeps the move and drops the line. A
+hand merge or a hand edit can drop a trap just as quietly.
+"""
+
+from memctl.audit.losses import Loss, audit
+from memctl.audit.repository import Repository
 from memctl.review import commits
+from memctl.store import config, rulings
 from memctl.store.captures import Capture, Captures
 from memctl.store.journal import Alert
+from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
@@ -32,3 +40,30 @@ def reopen_missing(store: Store) -> list[str]:
     store.journal.put("checked", store.tip().id if lost else main.id)
     store.journal.put("accepted", [])
     return [capture.id for capture in lost]
+
+
+def lost_traps(store: Store, main: Commit) -> list[Loss]:
+    """The traps lost since the last audit or, the first time, since the store was set up."""
+    since = store.git.resolve(store.journal.get("audited", "")) or store.git.run(
+        "log", "-1", "--format=%H", "--diff-filter=A", main.id, "--", config.FILE
+    )
+    if since == main.id:
+        return []
+    repository = Repository(store.root)
+    # A line whose capture is back in the inbox is on its way again.
+    waiting = {it.id: it.entry.encode() for it in Captures(main, store.folders).pending()}
+    files = repository.files(main) | waiting
+    ruled = Rulings.parse(main.read(rulings.FILE))
+    return audit(repository, [f"{since}..{main.id}"], files, ruled).lost
+
+
+def alert_lost_traps(store: Store) -> list[Loss]:
+    """Alert for each such trap, once."""
+    main = store.tip()
+    lost = lost_traps(store, main)
+    if lost:
+        text = f"{counted(len(lost), 'trap')} left main. `memctl restore ID` puts one back."
+        quotes = tuple(f"{it.id} {it.path}, in {it.commit[:7]}: {it.text}" for it in lost)
+        store.journal.alert(Alert("lost", text, quotes))
+    store.journal.put("audited", main.id)
+    return lost

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from memctl.audit.losses import Loss
 from memctl.review.proposal import Kind, Proposal, Refusal
 from memctl.store.captures import Capture
 from memctl.store.notes import Problem
@@ -50,6 +51,8 @@ class Report:
     rejected: list[Refusal] = field(default_factory=list)
     reopened: list[str] = field(default_factory=list)
     """Captures that were archived as filed, but whose line never reached main."""
+    lost: list[Loss] = field(default_factory=list)
+    """Traps that have left main since the last night."""
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)

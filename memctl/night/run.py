@@ -116,15 +116,16 @@ class Night:
         self._report.captures = standing(pending, desk.proposals, self._remarks)
 
     def _prepare(self) -> None:
-        if self._report.dry_run:
-            self._report.reopened = [
-                c.id for c in reconcile.missing(self._store, self._store.tip())
-            ]
+        store, report = self._store, self._report
+        if report.dry_run:
+            report.reopened = [capture.id for capture in reconcile.missing(store, store.tip())]
+            report.lost = reconcile.lost_traps(store, store.tip())
             return
-        self._branch.check_movable()
-        if reason := inbox.commit_waiting(self._store):
+        if reason := inbox.commit_waiting(store):
             self._fail(f"Some captures are saved but not committed, so they wait. {reason}")
-        self._report.reopened = reconcile.reopen_missing(self._store)
+        report.reopened = reconcile.reopen_missing(store)
+        report.lost = reconcile.alert_lost_traps(store)
+        self._branch.check_movable()
 
     def _file(self, fresh: list[Capture], main: Commit, desk: Desk) -> list[Plan]:
         plans = [Plan.filing(c.id, None) for c in fresh if gate.is_scrap(c)]

@@ -170,16 +170,13 @@ class Desk:
         remarks: list[str] = []
         for capture in captures:
             body = Document.parse(after).body
-            if capture.id in marks.cited(body) - marks.cited(before):
-                filed.append(capture)
-            elif repeats.repeats(capture.entry, body):
+            drafted = capture.id in marks.cited(body) - marks.cited(before)
+            if not drafted and repeats.repeats(capture.entry, body):
                 duplicates.append(capture)
-            else:
-                filed.append(capture)
-                after = entries.append(after, [capture.entry])
-                remarks += (
-                    f"May contradict: {s}" for s in repeats.contradicted(capture.entry, body)
-                )
+                continue
+            filed.append(capture)
+            remarks += (f"May contradict: {it}" for it in repeats.contradicted(capture.entry, body))
+            after = after if drafted else entries.append(after, [capture.entry])
         sources = {capture.id: capture.entry for capture in filed}
         verdict = check_rewrite(
             before, after, floor=self._store.config.guard.floor, sources=sources

@@ -1,0 +1,10 @@
+- id: memctl-guard
+  name: memctl guard (no trap is lost)
+  description: Refuses a commit that drops a trap from the repository's markdown.
+  entry: memctl guard --staged
+  args: [--traps-only]
+  language: python
+  # pre-commit passes no deleted files, and deleting a file loses all of its traps.
+  always_run: true
+  pass_filenames: false
+  stages: [pre-commit]

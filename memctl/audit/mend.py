@@ -1,0 +1,126 @@
+"""The owner's acts on one trap: restore, retire, mark, unmark.
+
+In a store they are commits, or a proposal. In any other repository they are edits to the work
+tree, for the owner to commit.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memctl.audit.losses import Loss
+from memctl.audit.repository import Repository, body_of, text_of
+from memctl.errors import MemctlError, UsageError
+from memctl.review.propose import propose
+from memctl.store import files, rulings
+from memctl.store.git import Changes
+from memctl.store.notes import Notebook
+from memctl.store.snapshot import Snapshot, WorkTree
+from memctl.text import editing
+from memctl.text.blocks import Kind
+from memctl.text.encoding import decode_utf8
+from memctl.text.phrases import shorten
+from memctl.text.sentences import one_line, sentences
+
+_SHOWN_MATCHES = 5
+
+
+class NoMatchError(MemctlError):
+    """No sentence or lost trap has these words."""
+
+
+@dataclass(frozen=True)
+class Mended:
+    """What an act changed."""
+
+    text: str
+    path: str
+    repository: str
+    proposal: str | None = None
+    uncommitted: tuple[str, ...] = ()
+    """The files that the owner has yet to commit."""
+
+
+def find_loss(losses: Iterable[Loss], words: str) -> Loss:
+    """The one lost trap with this id, or with these words in it."""
+    losses = list(losses)
+    by_id = next((loss for loss in losses if loss.id == words), None)
+    texts = {loss.text: loss for loss in losses}
+    return by_id or texts[_match(texts, words, "lost trap")]
+
+
+def find_sentence(repository: Repository, words: str) -> tuple[str, list[str]]:
+    """The one sentence with these words in it, and the files that hold it."""
+    store = repository.store
+    markdown = repository.files(store.tip()) if store else repository.working_files()
+    homes: dict[str, list[str]] = {}
+    for path, data in markdown.items():
+        for text in {u.text for u in sentences(body_of(data)) if u.kind is not Kind.HIDDEN}:
+            homes.setdefault(text, []).append(path)
+    text = _match(homes, words, "sentence")
+    return text, homes[text]
+
+
+def restore(repository: Repository, loss: Loss) -> Mended:
+    """Put a lost trap back where it stood."""
+    was = text_of(next(repository.git.blobs([loss.blob])))
+    text = editing.restore(_read(repository, loss.path), loss.text, was, loss.line)
+    store = repository.store
+    if store and (note := Notebook(store.tip(), store.folders).id_at(loss.path)):
+        proposed = propose(store, note, text)
+        if not proposed.verdict.ok:
+            reasons = "; ".join(violation.text for violation in proposed.verdict.violations)
+            raise MemctlError(f"{note} cannot take it: {reasons}.", "Put it back by hand.")
+        return Mended(loss.text, loss.path, str(repository.root), proposed.proposal)
+    return _apply(repository, {loss.path: text.encode()}, "Restore", loss.text, loss.path)
+
+
+def rule(
+    repository: Repository, verb: rulings.Verb, text: str, paths: list[str], reason: str = ""
+) -> Mended:
+    """Record a ruling. Retiring also takes the sentence out of the files that hold it."""
+    if verb == "retired" and not reason.strip():
+        raise UsageError("Retiring a trap needs a reason.", "Say why with --reason.")
+    changes = {}
+    for path in paths if verb == "retired" else []:
+        if text in (unit.text for unit in sentences(body_of(_view(repository).read(path) or b""))):
+            changes[path] = editing.remove(_read(repository, path), text).encode()
+    recorded = _view(repository).read(rulings.FILE)
+    changes[rulings.FILE] = rulings.with_ruling(recorded, verb, text, paths[0], reason)
+    action = {"marked": "Mark", "unmarked": "Unmark", "retired": "Retire"}[verb]
+    return _apply(repository, changes, action, text, paths[0])
+
+
+def _match(texts: Iterable[str], words: str, what: str) -> str:
+    wanted = one_line(words).casefold().replace("`", "")
+    found = [text for text in texts if wanted and wanted in text.casefold().replace("`", "")]
+    found = [text for text in found if text == one_line(words)] or found
+    if not found:
+        raise NoMatchError(f"No {what} has the words {words!r}.", "See `memctl audit` or `traps`.")
+    if len(found) > 1:
+        listed = "".join(f"\n  {shorten(text, 90)}" for text in found[:_SHOWN_MATCHES])
+        raise MemctlError(f"{len(found)} {what}s have those words:{listed}\nGive more of them.")
+    return found[0]
+
+
+def _view(repository: Repository) -> Snapshot:
+    return repository.store.tip() if repository.store else WorkTree(repository.root)
+
+
+def _read(repository: Repository, path: str) -> str:
+    try:
+        return decode_utf8(_view(repository).read(path) or b"")
+    except MemctlError as error:
+        raise MemctlError(f"{path} cannot be edited: it is {error.cause}.", error.cure) from error
+
+
+def _apply(repository: Repository, changes: Changes, action: str, text: str, path: str) -> Mended:
+    root = repository.root
+    if repository.store:
+        repository.store.commit(changes, f"{action} a trap of {path}")
+        return Mended(text, path, str(root))
+    for name in changes:
+        if (root / name).resolve() != root.resolve() / name:
+            raise MemctlError(f"{name} is, or is under, a link.", "Edit the file that it leads to.")
+    for name, data in sorted(changes.items(), key=lambda item: item[0] != rulings.FILE):
+        files.write(root / name, data or b"")  # The record first: it may become the only copy.
+    return Mended(text, path, str(root), uncommitted=tuple(changes))

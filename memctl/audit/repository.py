@@ -1,0 +1,108 @@
+"""The markdown of a git repository, which may or may not be a store."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from memctl import thresholds
+from memctl.errors import MemctlError, UnreadableError, UsageError
+from memctl.store import config, rulings
+from memctl.store.git import FILE_MODES, Git
+from memctl.store.snapshot import Commit, WorkTree
+from memctl.store.store import Store
+from memctl.text.document import Document
+from memctl.text.encoding import decode
+
+EXTENSIONS = ("md", "markdown", "mdc", "mdx")
+_VENDORED = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party)/")
+_BATCH = 200
+
+
+class Repository:
+    """A repository's markdown, in hidden folders too, less what is not the owner's notes."""
+
+    def __init__(self, path: Path) -> None:
+        path = path.expanduser()
+        top = Git(path).ask("rev-parse", "--show-toplevel") if path.is_dir() else None
+        if not top:
+            raise UsageError(
+                f"{path.resolve()} is not in a git work tree that can be read.",
+                "Give the path of a repository; `git status` there says what is wrong.",
+            )
+        self.root = Path(top)
+        self.git = Git(self.root)
+
+    @cached_property
+    def store(self) -> Store | None:
+        """The store, if this is one."""
+        return Store(self.root) if (self.root / config.FILE).is_file() else None
+
+    def covers(self, path: str) -> bool:
+        """Whether a file's traps count. A store's captures are raw material, not notes."""
+        if path.rpartition(".")[2].lower() not in EXTENSIONS or _VENDORED.search(path):
+            return False
+        folders = self.store.folders if self.store else None
+        return not (folders and folders.is_own(path) and not path.startswith(f"{folders.hot}/"))
+
+    def commit(self, revision: str) -> Commit:
+        """The commit that a name stands for."""
+        id = self.git.resolve(revision)
+        if id is None:
+            raise MemctlError(
+                f"{self.root} has no commit {revision}.",
+                "Check the name. In CI, fetch the whole history (`fetch-depth: 0`).",
+            )
+        return Commit(self.git, id)
+
+    def files(self, commit: Commit) -> dict[str, bytes]:
+        """The markdown of a commit."""
+        return commit.read_many(filter(self.covers, commit.paths(".")))
+
+    def working_files(self) -> dict[str, bytes]:
+        """The markdown in the work tree that git does not ignore."""
+        paths = self.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return WorkTree(self.root).read_many(filter(self.covers, paths))
+
+    def staging(self) -> Git:
+        """Git with the index that is being committed, which in a hook may be a temporary one."""
+        index = os.environ.get("GIT_INDEX_FILE")
+        return Git(self.root, index=Path(index).absolute() if index else None)
+
+    def staged_files(self) -> dict[str, bytes]:
+        """The markdown in the index, and the rulings."""
+        rows = (row.split("\t", 1) for row in self.staging().names("ls-files", "-z", "--stage"))
+        oids = {
+            path: about.split()[1]
+            for about, path in rows
+            if about.startswith(FILE_MODES) and (self.covers(path) or path == rulings.FILE)
+        }
+        return dict(zip(oids, self.git.blobs(list(oids.values())), strict=True))
+
+    def working_file(self, path: str) -> bytes | None:
+        """One file of the work tree."""
+        return WorkTree(self.root).read(path)
+
+    def bodies(self, oids: Iterable[str | None]) -> Iterator[str]:
+        """The body of each blob, read a batch at a time. None, or what is not text, is empty."""
+        oids = list(oids)
+        for batch in (oids[at : at + _BATCH] for at in range(0, len(oids), _BATCH)):
+            wanted = list(set(filter(None, batch)))
+            read = dict(zip(wanted, map(body_of, self.git.blobs(wanted)), strict=True))
+            yield from (read[oid] if oid else "" for oid in batch)
+
+
+def text_of(data: bytes) -> str:
+    """A file's text. Raises UnreadableError if it is not text, or too large."""
+    if len(data) > thresholds.MAX_NOTE_BYTES:
+        raise UnreadableError(f"over {thresholds.MAX_NOTE_BYTES:,} bytes", "Split it.")
+    return decode(data)
+
+
+def body_of(data: bytes) -> str:
+    """A file's body, as far as it can be read: a stray byte does not make its traps lost."""
+    with suppress(UnreadableError):
+        return Document.parse(decode(data)).body
+    return "" if b"\0" in data else Document.parse(data.decode(errors="replace")).body

@@ -1,0 +1,186 @@
+import pytest
+
+from tests.audit.conftest import INTRO, OUTRO, STRIP, WITH, WITHOUT
+from tests.helpers import BRANCH, NOTES, TRAP, alerts, commit_files, git, read
+
+
+def history(repo, *versions, path="CLAUDE.md"):
+    return [commit_files(repo, {path: text}, f"Version {n}") for n, text in enumerate(versions)]
+
+
+def lost(cli, *args):
+    return [(loss["path"], loss["text"]) for loss in cli("audit", "--json", *args).json["lost"]]
+
+
+def test_the_warden_story_is_found_and_restored(repo, cli):
+    commits = history(repo, WITH, WITHOUT, WITH, WITHOUT)
+    (loss,) = cli("audit", "--json").json["lost"]
+    expected = {"text": STRIP, "commit": commits[3], "author": "Owner", "times": 2}
+    assert loss.items() >= expected.items()
+    assert f"{commits[3][:7]} {loss['date'][:10]} Owner: Version 3" in cli("audit").out
+    assert git(repo, "status", "--porcelain", "--ignored") == ""
+    assert cli("restore", loss["id"]).code == 0
+    assert (repo / "CLAUDE.md").read_text() == WITH
+    assert lost(cli) == []
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [WITH, WITHOUT, WITH],
+        [WITH, WITH.replace(", or", ",\nor").replace("\n", "\r\n")],
+        [WITH, WITH.replace("Strip", "- **Trap:** Strip")],
+        [WITH, WITH.replace(OUTRO, "")],
+        [WITH, WITH.encode("utf-16")],
+    ],
+    ids=["came back", "rewrapped", "labelled", "no trap", "re-encoded"],
+)
+def test_what_is_not_a_loss(repo, cli, versions):
+    history(repo, *versions)
+    result = cli("audit", "--json").json
+    assert (result["lost"], result["reworded"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        f"<!--\n\n{STRIP}\n\n-->",
+        f"~~{STRIP}~~",
+        "Strip the key from the subprocess environment, or it is used instead of the subscription.",
+        "The subprocess uses the subscription.",
+    ],
+)
+def test_hiding_or_hollowing_out_a_trap_loses_it(repo, cli, new):
+    history(repo, WITH, WITH.replace(STRIP, new))
+    assert lost(cli) == [("CLAUDE.md", STRIP)]
+
+
+def test_a_dropped_negation_is_a_loss_and_a_sibling_is_no_successor(repo, cli):
+    sibling = "- Never run the migration on staging.\n"
+    history(
+        repo,
+        f"{sibling}- Never run the migration on prod.\n",
+        f"{sibling}- Run the migration on prod.\n",
+    )
+    assert lost(cli) == [("CLAUDE.md", "Never run the migration on prod.")]
+
+
+def test_an_unmarked_trap_is_found(repo, cli):
+    trap = "The exporter reports bytes, the dashboard assumes kibibytes."
+    history(repo, f"{INTRO}{trap}\n", INTRO, path=".cursor/rules/ops.mdc")
+    assert lost(cli) == [(".cursor/rules/ops.mdc", trap)]
+
+
+def test_a_reworded_trap_is_shown_beside_its_successor_until_that_goes(repo, cli):
+    old, new = (
+        "Never run migrations on prod without a backup.",
+        "Do not run a migration against prod without a backup.",
+    )
+    history(repo, INTRO + old, INTRO + new)
+    result = cli("audit", "--json").json
+    assert result["lost"] == []
+    assert [(it["text"], it["successor"]) for it in result["reworded"]] == [(old, new)]
+    history(repo, INTRO)
+    assert lost(cli) == [("CLAUDE.md", new)]
+
+
+def test_renames_and_moves_are_followed(repo, cli):
+    history(repo, WITH + "\nNever reboot it.\n", WITH)
+    git(repo, "mv", "CLAUDE.md", "AGENTS.md")
+    git(repo, "commit", "-m", "Rename")
+    commit_files(repo, {"AGENTS.md": WITHOUT, "docs/keys.md": STRIP})
+    assert lost(cli) == [("AGENTS.md", "Never reboot it.")]
+
+
+def test_a_deleted_file_loses_its_traps_and_restore_recreates_it(repo, cli):
+    history(repo, "## Gotchas\n\n- The fan is loud. It wakes the dog.\n", path="docs/a b.md")
+    git(repo, "rm", "docs/a b.md")
+    git(repo, "commit", "-m", "Tidy")
+    assert lost(cli) == [("docs/a b.md", "The fan is loud. It wakes the dog.")]
+    cli("restore", "fan is loud")
+    assert (repo / "docs/a b.md").read_text() == "- Trap: The fan is loud. It wakes the dog.\n"
+
+
+@pytest.mark.parametrize("dropped_by", ["merge", "side"])
+def test_the_right_commit_is_blamed_around_a_merge(repo, cli, dropped_by):
+    start, side = (WITHOUT, WITH) if dropped_by == "merge" else (WITH, WITHOUT)
+    history(repo, start)
+    git(repo, "switch", "-c", "side")
+    commits = {"side": history(repo, side)[0]}
+    git(repo, "switch", "main")
+    commit_files(repo, {"other.md": "Other."})
+    git(repo, "merge", "--no-edit", *(["-s", "ours"] if dropped_by == "merge" else []), "side")
+    commits["merge"] = git(repo, "rev-parse", "HEAD")
+    assert [it["commit"] for it in cli("audit", "--json").json["lost"]] == [commits[dropped_by]]
+
+
+def test_rulings_override_detection(repo, cli):
+    history(repo, WITH, INTRO)
+    assert cli("trap", "unmark", "metered key").code == 0
+    assert lost(cli) == []
+    cli("trap", "mark", "every ten minutes")
+    history(repo, "# warden\n")
+    assert lost(cli) == [("CLAUDE.md", "A systemd timer starts it every ten minutes.")]
+
+
+def test_a_lost_trap_can_be_retired_with_a_reason(repo, cli):
+    history(repo, WITH, WITHOUT)
+    assert cli("trap", "retire", "metered", "--reason", " ").code == 2
+    cli("trap", "retire", "metered", "--reason", "There is no metered key now")
+    assert cli("audit", "--json").json.items() >= {"lost": [], "retired": 1}.items()
+    record = (repo / ".memctl-traps.toml").read_text()
+    assert STRIP in record
+    assert "There is no metered key now" in record
+
+
+def test_unusual_repositories_get_a_clear_answer(repo, cli, tmp_path):
+    assert lost(cli) == []
+    assert cli("audit", tmp_path / "home").code == 2
+    history(repo, WITH, WITHOUT)
+    commit_files(repo, {"binary.md": b"\xff\x00", "node_modules/x/README.md": STRIP})
+    assert lost(cli) == [("CLAUDE.md", STRIP)]
+    git(tmp_path, "clone", "--depth=1", f"file://{repo}", "shallow")
+    assert "--unshallow" in cli("audit", tmp_path / "shallow").err
+    assert "Give more of them" in cli("trap", "mark", "ward").err
+
+
+def test_in_a_store_the_night_alerts_once_and_restore_proposes(memory, night, cli):
+    night()
+    commit_files(memory, {"notes/ops/backups.md": NOTES["ops/backups"].replace(f"{TRAP}\n\n", "")})
+    (loss,) = night().lost
+    assert TRAP in alerts(memory)
+    assert night().lost == []
+    assert cli("restore", loss.id, "--json").json["proposal"]
+    assert TRAP not in read(memory, "ops/backups")
+    memory.accept(None)
+    assert read(memory, "ops/backups") == NOTES["ops/backups"]
+
+
+def test_the_night_sees_a_trap_lost_in_a_hand_merge(memory, night):
+    memory.remember("Pruning the restic snapshots takes 40 minutes", "ops")
+    night()
+    commit_files(memory, {"notes/ops/backups.md": NOTES["ops/backups"] + "\nTrap: by hand.\n"})
+    git(memory, "merge", "--no-edit", "-X", "theirs", BRANCH)
+    assert [loss.text for loss in night().lost] == ["Trap: by hand."]
+
+
+def test_in_a_store_an_undo_is_no_loss_and_the_archive_is_no_home(memory, night, cli):
+    memory.remember("Never prune the restic snapshots by hand", "ops")
+    night()
+    memory.accept(None)
+    memory.undo()
+    assert lost(cli) == []
+    memory.accept(None)
+    commit_files(memory, {"notes/ops/backups.md": NOTES["ops/backups"]})
+    assert lost(cli) == [("notes/ops/backups.md", "Never prune the restic snapshots by hand")]
+
+
+def test_in_a_store_rulings_are_committed_and_reach_the_brief(memory, cli, root):
+    cli("trap", "mark", "retried three times")
+    assert "retried three times" in (root / "hot/traps.md").read_text()
+    cli("trap", "retire", "live database", "--reason", "Restores are automatic now")
+    assert read(memory, "ops/backups") == NOTES["ops/backups"].replace(f"{TRAP}\n\n", "")
+    assert [trap.text for trap in memory.catalogue().traps] == [
+        "A failed job is retried three times."
+    ]
+    assert (lost(cli), git(memory, "status", "--porcelain")) == ([], "")
