@@ -10,7 +10,8 @@ from memctl.text.sentences import Sentence, sentences
 _CUES = re.compile(
     r"\b(?:never|must(?:n['’]t)?|beware|be careful|watch out|or else|on no account"
     r"|under no circumstances|silently|the hard way|(?:cost|bit|burned|burnt) (?:us|me)"
-    r"|gotcha|pitfall|footgun)\b"
+    r"|gotcha|pitfall|footgun|once cost)\b"
+    r"|, or (?:the|it|its|you|your|they|we|every\w*|all|nothing)\b|[,;] otherwise\b"
     r"|(?:^\W*|[,;:—] *|\b(?:so|but|please) )(?:don['’]t|do not|avoid|always|make sure)\b"
     r"|不要|切勿|千万|禁止|必须|てはいけ|てはなら|ないこと|必ず",
     re.I,

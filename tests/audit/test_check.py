@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.audit.conftest import WITH, WITHOUT
 from tests.helpers import MEMCTL, commit_files, git, write_files
 
 TRAP = "Never deploy on Fridays: 100% of outages began so."
@@ -66,6 +67,12 @@ def test_a_retirement_counts_once_it_is_staged_with_a_reason(repo, stage, cli):
     assert cli("guard", "--staged").code == 0
     stage({".memctl-traps.toml": f'[[retired]]\ntext = "{TRAP}"\n'})
     assert "no `reason`" in cli("guard", "--staged").err
+
+
+def test_the_warden_sentence_needs_no_mark(repo, stage, cli):
+    commit_files(repo, {"CLAUDE.md": WITH})
+    stage({"CLAUDE.md": WITHOUT})
+    assert broken(cli("guard", "--staged", "--traps-only", "--json")) == [("trap", "CLAUDE.md", 5)]
 
 
 def test_marking_extends_the_guard(stage, cli):

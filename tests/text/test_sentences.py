@@ -73,6 +73,7 @@ def test_no_word_is_dropped_whatever_the_markdown(pieces):
         ("!!! warning\n\n    hot\n\ncold", ["hot"]),
         (":::danger\nhot\n:::\n\ncold", ["hot"]),
         ("Never do it. We do it daily. Don't ask.", ["Never do it.", "Don't ask."]),
+        ("Strip it, or the bill grows. Use a, or b.", ["Strip it, or the bill grows."]),
         ("Set it to `never`. I don't mind.", []),
         ("# Trap signals in bash\n\nUse it.", []),
         ("<!-- Trap: old -->", []),
