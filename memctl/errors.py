@@ -18,6 +18,10 @@ class UnreadableError(MemctlError):
     """A file is not text that memctl can read."""
 
 
+class NoMatchError(MemctlError):
+    """No text has the words that were given."""
+
+
 class GitError(MemctlError):
     """Git refused or failed."""
 

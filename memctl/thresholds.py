@@ -65,9 +65,39 @@ UNDO_DEPTH = 2000
 """How many commits back `undo` looks for an accept."""
 
 # Finding traps
-TRAP_PROBABILITY = 0.72
+TRAP_PROBABILITY = 0.74
 """From this probability on, the classifier's word makes a sentence a trap."""
 REWORDED_OVERLAP = 0.6
 """The share of a trap's words that a sentence from the same commit needs, to be its rewording."""
 RETURNED_OVERLAP = 0.8
 """The same for a sentence from any later commit."""
+
+# Search
+KEYWORD_WEIGHT = 0.43
+"""Keywords count for this, times the share of the query that the best page has."""
+BM25_SHARE, PASSAGE_SHARE = 0.45, 0.35
+LITERAL_BONUS = 0.2
+"""For spelling an identifier, path or flag exactly as the query does."""
+TITLE_WEIGHT = 3.0
+SCALE_SHARES = (0.5, 0.3, 0.2)
+"""Of a page's meaning: the whole, its best passage, its best sentence."""
+CONFIDENT_SCORE = 0.30
+CONFIDENT_COVERAGE = 0.7
+"""By keywords alone, a confident hit has this share of the query."""
+CONFIDENT_SHARE = 0.85
+"""A confident hit has this share of the best score."""
+CANDIDATES = 100
+"""How many pages keywords and whole-page vectors each put forward for a closer look."""
+REPEAT_DEPTH = 20
+"""Among this many best hits, a capture that repeats a note gives way to it."""
+TYPO_LETTERS = 4
+TYPO_SIMILARITY = 0.8
+MEND_COVERAGE = 0.8
+"""Mended typos are embedded too if one page then has this share of the query."""
+SNIPPET_SENTENCES, SNIPPET_CHARS = 3, 400
+SNIPPET_SHARE = 0.7
+EMBED_NOW_CHARS = 400_000
+"""A search embeds this much new text itself. More is left to `memctl index`."""
+MAX_QUERY_CHARS = 4000
+CORRECTION_OVERLAP = 0.4
+"""The share of words by which a correction picks out its sentence unaided."""

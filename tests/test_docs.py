@@ -12,6 +12,7 @@ from tests.helpers import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 REFERENCE = (REPOSITORY / "docs/commands.md").read_text()
+MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
 def commands(group, prefix=""):
@@ -22,11 +23,11 @@ def commands(group, prefix=""):
             yield prefix + name, command
 
 
-def test_every_command_and_flag_is_in_the_reference():
+def test_every_command_and_flag_is_in_the_manual():
     for name, command in commands(typer.main.get_command(app)):
         assert f"`{name}" in REFERENCE
         flags = [flag for param in command.params for flag in param.opts if flag.startswith("--")]
-        assert [flag for flag in flags if flag not in REFERENCE] == []
+        assert [flag for flag in flags if flag not in MANUAL] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

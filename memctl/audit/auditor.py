@@ -4,10 +4,12 @@ from pathlib import Path
 
 from memctl.audit import check, losses, mend
 from memctl.audit.repository import Repository
+from memctl.errors import NoMatchError
 from memctl.guard import Verdict
 from memctl.search import brief
 from memctl.store import rulings
-from memctl.store.rulings import Rulings
+from memctl.store.caller import Caller
+from memctl.store.snapshot import WorkTree
 
 
 class Auditor:
@@ -15,6 +17,9 @@ class Auditor:
 
     def __init__(self, path: Path | str) -> None:
         self.repository = Repository(Path(path))
+        store = self.repository.store
+        self._caller = Caller.of(store.config, None, None) if store else Caller()
+        self._caller.check_unconfined("audit a store")
 
     def guard(
         self, span: str | None = None, *, traps_only: bool = False, floor: float | None = None
@@ -35,7 +40,7 @@ class Auditor:
         edited = {
             f"HEAD:{path}": data for path, data in committed.items() if working.get(path) != data
         }
-        ruled = Rulings.parse(repository.working_file(rulings.FILE))
+        ruled = repository.rulings(WorkTree(repository.root).read(rulings.FILE), head)
         result = losses.audit(repository, [head.id], edited | working, ruled)
         result.shallow = repository.git.run("rev-parse", "--is-shallow-repository") == "true"
         return result
@@ -48,13 +53,14 @@ class Auditor:
 
     def rule(self, verb: rulings.Verb, words: str, reason: str = "") -> mend.Mended:
         """Mark, unmark or retire the sentence with these words, or the lost trap with this id."""
+        self._caller.check_owner("rule on a store's traps")
         try:
             text, paths = mend.find_sentence(self.repository, words)
-        except mend.NoMatchError as error:
+        except NoMatchError as error:
             found = self.audit()
             try:
                 loss = mend.find_loss([*found.lost, *found.reworded], words)
-            except mend.NoMatchError:
+            except NoMatchError:
                 raise error from None
             text, paths = loss.text, [loss.path]
         return self._done(mend.rule(self.repository, verb, text, paths, reason))

@@ -19,7 +19,9 @@ def check_staged(repository: Repository, *, traps_only: bool, floor: float | Non
     """Judge what `git commit` would commit now."""
     head = repository.git.resolve("HEAD")
     changes = history.changes(repository.staging(), "diff-index", "--cached", head) if head else []
-    return _check(repository, changes, repository.staged_files(), traps_only, floor)
+    files = repository.staged_files()
+    ruled = repository.rulings(files.pop(rulings.FILE, None), None)
+    return _check(repository, changes, files, ruled, traps_only, floor)
 
 
 def check_range(
@@ -37,19 +39,19 @@ def check_range(
             "In CI, fetch the whole history (`fetch-depth: 0`).",
         )
     changes = history.changes(repository.git, "diff-tree", base, end.id)
-    files = repository.files(end) | end.read_many([rulings.FILE])
-    return _check(repository, changes, files, traps_only, floor)
+    ruled = repository.rulings(end.read(rulings.FILE), end)
+    return _check(repository, changes, repository.files(end), ruled, traps_only, floor)
 
 
 def _check(
     repository: Repository,
     changes: list[FileChange],
     files: dict[str, bytes],
+    ruled: Rulings,
     traps_only: bool,
     floor: float | None,
 ) -> Verdict:
-    """`files` is all the markdown after the change. Its rulings count, as the change shows them."""
-    ruled = Rulings.parse(files.pop(rulings.FILE, None))
+    """`files` and `ruled` are as the change leaves them, so a retirement shows in its diff."""
     changes = [it for it in changes if repository.covers(it.old_path) or repository.covers(it.path)]
     wanted = [it.old for it in changes if it.old and repository.covers(it.old_path)]
     old = dict(zip(wanted, repository.git.blobs(wanted), strict=True))

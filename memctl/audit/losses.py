@@ -1,6 +1,7 @@
 """The traps that a repository once held, and holds no more."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -19,7 +20,10 @@ from memctl.text.chunks import differing
 from memctl.text.repeats import gist
 from memctl.text.sentences import Sentence, sentences
 
-_DELIBERATE = "\nMemctl-Undo: "  # The captures of an undone accept are back in the inbox.
+# memctl's own removals keep the words elsewhere or, after a purge, must stay gone.
+_DELIBERATE = re.compile(
+    r"^Memctl-(?:Undo:|Purge:|(?:Kind|Decision): (?:correct|forget|flag)$)", re.M
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ def audit(
     result = Audit(len({step.commit for step in walk.steps}))
     culprits = [walk.culprit(text) for text in walk.removals]
     traps = {it.unit.text: it for it in culprits if weight(it.unit, rulings)}
-    result.retired = sum(rulings.is_retired(it.unit.text) for it in culprits)
+    result.retired = sum(
+        rulings.is_retired(it.unit.text) and weight(it.unit, Rulings()) > 0 for it in culprits
+    )
     if not traps:
         return result
     today = _Today(files)
@@ -151,7 +157,7 @@ class _Walk:
             self.added.update((unit.text, order) for unit in ledger.added)
         else:
             self.added.update((u.text, order) for u in ledger.added if u.text not in self.added)
-        for unit, change in [] if _DELIBERATE in step.message else old:
+        for unit, change in [] if _DELIBERATE.search(step.message) else old:
             if unit not in ledger.homes and unit.kind is not Kind.CODE:
                 self.removals.setdefault(unit.text, []).append(_Removal(unit, change, step, order))
 

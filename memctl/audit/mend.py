@@ -18,14 +18,8 @@ from memctl.store.snapshot import Snapshot, WorkTree
 from memctl.text import editing
 from memctl.text.blocks import Kind
 from memctl.text.encoding import decode_utf8
-from memctl.text.phrases import shorten
-from memctl.text.sentences import one_line, sentences
-
-_SHOWN_MATCHES = 5
-
-
-class NoMatchError(MemctlError):
-    """No sentence or lost trap has these words."""
+from memctl.text.phrases import one_with
+from memctl.text.sentences import sentences
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ def find_loss(losses: Iterable[Loss], words: str) -> Loss:
     losses = list(losses)
     by_id = next((loss for loss in losses if loss.id == words), None)
     texts = {loss.text: loss for loss in losses}
-    return by_id or texts[_match(texts, words, "lost trap")]
+    return by_id or texts[one_with(words, texts, "lost trap")]
 
 
 def find_sentence(repository: Repository, words: str) -> tuple[str, list[str]]:
@@ -56,7 +50,7 @@ def find_sentence(repository: Repository, words: str) -> tuple[str, list[str]]:
     for path, data in markdown.items():
         for text in {u.text for u in sentences(body_of(data)) if u.kind is not Kind.HIDDEN}:
             homes.setdefault(text, []).append(path)
-    text = _match(homes, words, "sentence")
+    text = one_with(words, homes, "sentence")
     return text, homes[text]
 
 
@@ -88,18 +82,6 @@ def rule(
     changes[rulings.FILE] = rulings.with_ruling(recorded, verb, text, paths[0], reason)
     action = {"marked": "Mark", "unmarked": "Unmark", "retired": "Retire"}[verb]
     return _apply(repository, changes, action, text, paths[0])
-
-
-def _match(texts: Iterable[str], words: str, what: str) -> str:
-    wanted = one_line(words).casefold().replace("`", "")
-    found = [text for text in texts if wanted and wanted in text.casefold().replace("`", "")]
-    found = [text for text in found if text == one_line(words)] or found
-    if not found:
-        raise NoMatchError(f"No {what} has the words {words!r}.", "See `memctl audit` or `traps`.")
-    if len(found) > 1:
-        listed = "".join(f"\n  {shorten(text, 90)}" for text in found[:_SHOWN_MATCHES])
-        raise MemctlError(f"{len(found)} {what}s have those words:{listed}\nGive more of them.")
-    return found[0]
 
 
 def _view(repository: Repository) -> Snapshot:

@@ -10,11 +10,15 @@ from pathlib import Path
 from memctl import thresholds
 from memctl.errors import MemctlError, UnreadableError, UsageError
 from memctl.store import config, rulings
+from memctl.store.captures import Captures, Status
 from memctl.store.git import FILE_MODES, Git
+from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Commit, WorkTree
 from memctl.store.store import Store
 from memctl.text.document import Document
 from memctl.text.encoding import decode
+from memctl.text.entries import UPDATES
+from memctl.text.sentences import sentences
 
 EXTENSIONS = ("md", "markdown", "mdc", "mdx")
 _VENDORED = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party)/")
@@ -81,9 +85,23 @@ class Repository:
         }
         return dict(zip(oids, self.git.blobs(list(oids.values())), strict=True))
 
-    def working_file(self, path: str) -> bytes | None:
-        """One file of the work tree."""
-        return WorkTree(self.root).read(path)
+    def rulings(self, data: bytes | None, commit: Commit | None) -> Rulings:
+        """The rulings in a file. In a store, what a commit has superseded is retired too."""
+        ruled = Rulings.parse(data)
+        if not (self.store and commit):
+            return ruled
+        captures = Captures(commit, self.store.folders)
+        texts = [
+            it for old in captures.holding(b"\nremoved:") for it in old.document.strings("removed")
+        ]
+        notes = (
+            it.document.body
+            for it in captures.holding(b"\nexcerpt: note")
+            if it.status == Status.FORGOTTEN
+        )
+        return ruled.retiring(
+            [*texts, UPDATES, *(it.text for note in notes for it in sentences(note))]
+        )
 
     def bodies(self, oids: Iterable[str | None]) -> Iterator[str]:
         """The body of each blob, read a batch at a time. None, or what is not text, is empty."""

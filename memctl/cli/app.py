@@ -1,6 +1,7 @@
 """The command tree, and the one place where failures become messages and exit codes."""
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -8,22 +9,34 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import audit, capture, demo, guard, models, night, reading, review, setup
+from memctl.cli import (
+    amend,
+    audit,
+    capture,
+    demo,
+    guard,
+    models,
+    night,
+    reading,
+    recall,
+    review,
+    setup,
+)
 from memctl.cli.output import warn
 from memctl.errors import MemctlError, UsageError
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Every day": [capture.remember, reading.brief, night.consolidate, reading.status],
-    "Notes": [
-        reading.show,
-        reading.list_notes,
-        reading.traps,
-        capture.pin,
-        capture.unpin,
-        review.undo,
+    "Every day": [capture.remember, recall.recall, reading.brief, night.consolidate],
+    "Reading": [
+        *(reading.status, reading.show, reading.list_notes, reading.traps),
+        *(recall.get, recall.keys, amend.history, amend.why),
     ],
-    "The guard": [guard.guard, guard.propose, audit.audit, audit.restore],
-    "Setting up": [demo.demo, setup.init, setup.import_notes],
+    "Changing": [
+        *(amend.correct, amend.forget, audit.restore, amend.flag, amend.purge),
+        *(capture.pin, capture.unpin, guard.propose, review.undo),
+    ],
+    "In any repository": [audit.audit, guard.guard],
+    "Setting up": [demo.demo, setup.init, setup.import_notes, recall.index, recall.eval_notes],
 }
 
 app = typer.Typer(
@@ -35,9 +48,12 @@ app = typer.Typer(
 for panel, commands in _GROUPS.items():
     for command in commands:
         name = command.__name__.removesuffix("_notes").replace("_", "-")
-        app.command(name, rich_help_panel=panel)(command)
+        # A query may well be a flag, such as --no-verify.
+        settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+        settings = settings if command is recall.recall else {}
+        app.command(name, rich_help_panel=panel, context_settings=settings)(command)
 app.add_typer(review.app, name="review", rich_help_panel="Every day")
-app.add_typer(audit.trap_app, name="trap", rich_help_panel="The guard")
+app.add_typer(audit.trap_app, name="trap", rich_help_panel="In any repository")
 app.add_typer(models.app, name="model", rich_help_panel="Setting up")
 
 
@@ -61,13 +77,21 @@ def run(args: list[str] | None = None) -> None:
     """Run one command, and exit: 0 done, 1 refused or unhealthy, 2 wrong usage."""
     args = sys.argv[1:] if args is None else args
     try:
-        app(args, prog_name="memctl")
+        app(list(map(_as_text, args)), prog_name="memctl")
     except (MemctlError, OSError) as error:
         known = error if isinstance(error, MemctlError) else _explained(error)
         warn(str(known))
         if "--json" in args:
             print(json.dumps({"error": known.cause, "cure": known.cure}))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _as_text(arg: str) -> str:
+    """Keep a phrase such as "--force is unsafe" from being read as an option.
+
+    No option has a space in its name, and text loses a leading newline again.
+    """
+    return f"\n{arg}" if re.match(r"-[^\s=]*\s", arg) else arg
 
 
 def _explained(error: OSError) -> MemctlError:

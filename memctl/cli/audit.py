@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +10,12 @@ import typer
 
 from memctl.audit.auditor import Auditor
 from memctl.audit.losses import Loss
-from memctl.audit.mend import Mended, NoMatchError
+from memctl.audit.mend import Mended
 from memctl.cli import output
+from memctl.cli.amend import print_requested
 from memctl.cli.options import AsJson, StorePath, memory_if_any
-from memctl.errors import UsageError
+from memctl.errors import MemctlError, NoMatchError, UsageError
+from memctl.store.captures import ID
 from memctl.store.rulings import Verb
 from memctl.text.phrases import counted
 
@@ -71,8 +73,14 @@ def print_losses(losses: Iterable[Loss]) -> None:
 def restore(
     words: _Words, repo: _Repo = None, store: StorePath = None, as_json: AsJson = False
 ) -> None:
-    """Put a lost trap back. In a store, this makes a proposal."""
-    _act(repo or store, lambda auditor: auditor.restore(words), "Restored", as_json)
+    """Bring back a lost trap, or a capture or note that was forgotten or superseded."""
+    if memory := None if repo else memory_if_any(store):
+        try:
+            return print_requested(memory.restore(words), "Restored", as_json)
+        except NoMatchError:
+            if ID.fullmatch(words):
+                raise
+    return _act(repo or store, lambda auditor: auditor.restore(words), "Restored", as_json)
 
 
 @trap_app.command()
@@ -114,7 +122,8 @@ def _auditors(path: Path | None) -> list[Auditor]:
         with suppress(UsageError):
             found.append(Auditor(Path()))
         if memory := memory_if_any(None):
-            found.append(Auditor(memory.store.root))
+            with suppress(MemctlError) if found else nullcontext():
+                found.append(Auditor(memory.store.root))
     return found or [Auditor(path or Path())]
 
 

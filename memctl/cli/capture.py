@@ -25,6 +25,13 @@ def remember(
         bool, typer.Option("--trap", help="It cost you: keep it word for word.")
     ] = False,
     editor: Annotated[bool, typer.Option("--edit", "-e", help="Write it in your editor.")] = False,
+    tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeat it, or use commas.")] = None,
+    kind: Annotated[str, typer.Option(help="The type of task, such as debug or deploy.")] = "",
+    outcome: Annotated[str, typer.Option(help="success, failure, partial or unknown.")] = "",
+    tool: Annotated[list[str] | None, typer.Option(help="A tool that was used.")] = None,
+    branch: Annotated[str, typer.Option(help="Default: the branch you are on.")] = "",
+    key: Annotated[str, typer.Option(help="A name for `get`. Replaces its earlier value.")] = "",
+    expires: Annotated[str, typer.Option(help="A date, or a span such as 7d.")] = "",
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -36,7 +43,18 @@ def remember(
         words = edit(words)
     elif not text or words == "-":
         words = read_text(Path("-"))
-    result = memory.remember(words, project, trap=trap)
+    result = memory.remember(
+        words,
+        project,
+        trap=trap,
+        tags=tag or (),
+        kind=kind,
+        outcome=outcome,
+        tools=tool or (),
+        branch=branch or memory.current_branch(),
+        key=key,
+        expires=expires,
+    )
     if as_json:
         output.emit(result)
     elif result.id is None:
@@ -45,6 +63,8 @@ def remember(
         lead = "Already remembered as " if result.duplicate else "Remembered "
         fate = f", {result.status}" if result.duplicate else ""
         output.say(lead, (result.id, "cyan"), f" ({result.project or 'global'}{fate})")
+    if result.proposal:
+        output.hint(f"It replaces {result.supersedes} once the owner accepts {result.proposal}.")
     if result.masked:
         output.hint("A secret in it was masked.")
     if result.uncommitted:

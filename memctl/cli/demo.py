@@ -63,7 +63,9 @@ def _night(memory: Memory) -> None:
         output.hint("The first run downloads two small models, 300 MB in all.")
     models = Choice(writer=roles.SCORER if hub.has_llama() else "")
     with progress_bar() as progress:
-        report = memory.consolidate(models=models, progress=progress, say=output.hint)
+        report = Memory(memory.store.root, progress=progress, say=output.hint).consolidate(
+            models=models
+        )
     print_report(report)
     if report.errors:
         raise MemctlError(" ".join(report.errors))

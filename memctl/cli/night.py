@@ -28,14 +28,11 @@ def consolidate(
     as_json: AsJson = False,
 ) -> None:
     """Run the night: file the pending captures, and propose the result for review."""
-    memory = Memory(store)
     with progress_bar() as progress:
-        report = memory.consolidate(
+        report = Memory(store, progress=progress, say=output.hint).consolidate(
             dry_run=dry_run,
             language_models=not no_model,
             minutes=minutes,
-            progress=progress,
-            say=output.hint,
         )
     if as_json:
         output.emit(shapes.report(report))
@@ -90,6 +87,8 @@ def _headline(report: Report) -> str:
         Decision.NEW: "start one",
         Decision.DUPLICATE: "already known",
         Decision.SCRAP: "skipped as chatter",
+        Decision.KEEP: "kept apart",
+        Decision.AMEND: "amend earlier text",
         Decision.WAIT: "left waiting",
     }
     counts = [

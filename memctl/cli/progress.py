@@ -26,7 +26,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             tasks[stage] = bar.add_task(stage, total=total)
             if console.is_terminal:
                 bar.start()
-            else:
+            elif total > 1:
                 output.hint(f"{stage} ({total:,})")
         bar.update(tasks[stage], completed=done)
 

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from memctl.cli import output
 from memctl.cli.output import Part
 from memctl.review import commits
-from memctl.review.proposal import Kind, Proposal
+from memctl.review.proposal import Proposal
 from memctl.text import marks
 from memctl.text.encoding import unix_newlines
 from memctl.text.phrases import shorten
@@ -41,7 +41,7 @@ def print_proposal(proposal: Proposal, lead: str = "") -> None:
         known = " (the note says this already)" if capture.id in proposal.duplicates else ""
         output.say("\n", (f"Capture {capture.id}{known}", "dim"))
         output.quotes([capture.text], "  ")
-    if proposal.kind not in (Kind.SCRAP, Kind.DUPLICATE):
+    if proposal.before != proposal.after:
         output.say("\n", (proposal.path, "dim"))
         output.say(*word_diff(proposal.before, proposal.after))
 

@@ -21,13 +21,18 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a note or a capture."""
-    found = Memory(store).get(id)
+    memory = Memory(store)
+    found = memory.get(id)
+    pending = memory.disputes(found.id)
     if not as_json:
         output.verbatim(found.document.text)
+        for request in pending:
+            output.hint(f"({request})")
     elif isinstance(found, Note):
-        output.emit({**shapes.note(found), "text": found.text})
+        more = {"text": found.text, "links": memory.links(found), "pending": pending}
+        output.emit(shapes.note(found) | more)
     else:
-        output.emit(shapes.capture(found))
+        output.emit({**shapes.capture(found), "pending": pending})
 
 
 def list_notes(
@@ -38,13 +43,29 @@ def list_notes(
     if as_json:
         notes = [{**shapes.note(card.note), "traps": len(card.traps)} for card in found.cards]
         captures = list(map(shapes.capture, found.pending))
-        output.emit({"notes": notes, "captures": captures, "problems": found.problems})
+        output.emit(
+            {
+                "notes": notes,
+                "captures": captures,
+                "pending": found.requests,
+                "problems": found.problems,
+            }
+        )
         return
     notes_ = (card.note for card in found.cards)
     output.columns([(n.id, n.title + " (pinned)" * n.document.pinned) for n in notes_])
     if found.pending:
         output.heading("Waiting to be filed")
-        output.columns([(c.id, c.project or "global", shorten(c.text, 70)) for c in found.pending])
+        output.columns(
+            [
+                (
+                    c.id,
+                    c.project or "global",
+                    shorten(f"{c.action} {c.target}: " * bool(c.action) + c.text, 70),
+                )
+                for c in found.pending
+            ]
+        )
     if not found.cards and not found.pending:
         output.hint("Nothing here yet. Try `memctl remember` or `memctl import`.")
     output.problems(found.problems)
@@ -58,7 +79,9 @@ def traps(project: AnyProject = None, store: StorePath = None, as_json: AsJson =
         return
     for (note, reviewed), group in groupby(found.traps, lambda trap: (trap.note, trap.reviewed)):
         output.say((note, "cyan"), "" if reviewed else " (unreviewed)")
-        output.quotes((trap.text for trap in group), "  ")
+        output.quotes(
+            (it.text + "".join(f" ({request})" for request in it.pending) for it in group), "  "
+        )
     if not found.traps:
         output.hint("No traps yet. `memctl remember --trap` records one.")
     output.problems(found.problems)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import output
+from memctl.cli.guard import print_violations
 from memctl.cli.options import AsJson, StorePath, interactive
 from memctl.memory import Memory
 from memctl.store import config, setup
@@ -51,7 +52,7 @@ def _preview(plan: setup.Setup) -> None:
 
 
 def import_notes(
-    path: Annotated[Path, typer.Argument(help="A folder of markdown, or one file.")],
+    path: Annotated[Path, typer.Argument(help="A folder, a vault, a CLAUDE.md, or ~/.claude.")],
     project: Annotated[
         str | None, typer.Option("--project", "-p", help="Put the notes under this project.")
     ] = None,
@@ -65,4 +66,12 @@ def import_notes(
         return
     output.problems(result.skipped, "skipped ")
     output.problems(result.warnings)
+    for update in result.updates:
+        if update.violations:
+            output.say(
+                f"The source of {update.note} has changed, but the guard refuses the change:"
+            )
+            print_violations(update.violations)
+        elif update.proposal:
+            output.say(f"The source of {update.note} has changed: proposed as {update.proposal}.")
     output.say(f"Imported {counted(result.imported, 'note')}, skipped {len(result.skipped)}.")

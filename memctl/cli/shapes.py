@@ -26,8 +26,13 @@ def note(it: Note) -> Json:
 
 def capture(it: Capture) -> Json:
     """A capture."""
-    keys = "id", "text", "project", "trap", "created", "status", "note"
-    return {key: getattr(it, key) for key in keys}
+    keys = "id", "text", "project", "trap", "created", "status", "state", "note", "author"
+    labels = "kind", "outcome", "branch", "key", "expires", "supersedes", "superseded_by", "action"
+    return {
+        **{key: getattr(it, key) for key in keys},
+        **{key: it.document.strings(key) for key in ("tags", "tools")},
+        **{key: it.document.string(key) or None for key in labels},
+    }
 
 
 def verdict(it: Verdict) -> Json:

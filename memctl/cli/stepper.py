@@ -62,7 +62,7 @@ def _accept(memory: Memory, proposal: Proposal) -> None:
 
 def _reject(memory: Memory, proposal: Proposal) -> None:
     reason = typer.prompt("Why (optional)", default="", show_default=False)
-    could_refile = proposal.kind not in (Kind.CREATE, Kind.REWRITE)
+    could_refile = proposal.kind in (Kind.APPEND, Kind.MERGE, Kind.DUPLICATE, Kind.SCRAP)
     discard = could_refile and not typer.confirm("File its captures elsewhere?", default=True)
     print_rejected(memory.reject(proposal.id, reason, discard=discard))
 

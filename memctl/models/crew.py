@@ -7,6 +7,7 @@ from memctl import thresholds
 from memctl.errors import ModelError
 from memctl.models import hub, roles
 from memctl.models.roles import Embedder, Scorer, Writer
+from memctl.progress import Say
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Crew:
     notices: list[str] = field(default_factory=list)
 
 
-def load_embedder(choice: Choice, say: hub.Say) -> Embedder:
+def load_embedder(choice: Choice, say: Say) -> Embedder:
     """The embedder, downloaded on first use."""
     from memctl.models.embedder import OnnxEmbedder
 
@@ -54,7 +55,7 @@ def load_embedder(choice: Choice, say: hub.Say) -> Embedder:
     return OnnxEmbedder(name, model, model.with_name(hub.TOKENIZER))
 
 
-def assemble(choice: Choice, say: hub.Say, *, language_models: bool = True) -> Crew:
+def assemble(choice: Choice, say: Say, *, language_models: bool = True) -> Crew:
     """Gather what is available. A writer that the owner named must be; the defaults may not."""
     crew = Crew(load_embedder(choice, say))
     verbatim = "No language model ran: captures were filed word for word, by embeddings."
@@ -75,7 +76,7 @@ def assemble(choice: Choice, say: hub.Say, *, language_models: bool = True) -> C
     return crew
 
 
-def _scorer(choice: Choice, say: hub.Say) -> Scorer:
+def _scorer(choice: Choice, say: Say) -> Scorer:
     if not hub.has_llama():
         raise ModelError("llama.cpp is not installed.", hub.INSTALL_LLM)
     from memctl.models.llama import LlamaScorer
@@ -84,7 +85,7 @@ def _scorer(choice: Choice, say: hub.Say) -> Scorer:
     return LlamaScorer(name, hub.pull(name, say))
 
 
-def _writer(choice: Choice, say: hub.Say) -> Writer | None:
+def _writer(choice: Choice, say: Say) -> Writer | None:
     name = choice.names["writer"]
     if choice.server:
         from memctl.models.server import ServerWriter

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,8 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from memctl.errors import ModelError
-
-Say = Callable[[str], None]
+from memctl.progress import Say
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _GGUF_PREFERENCE = ("q4_k_m", "q8_0", "q5_k_m", "q4_0", "f16", ".gguf")

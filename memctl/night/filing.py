@@ -42,7 +42,10 @@ class Filer:
     def home(self, capture: Capture, notes: Iterable[Note], scorer: Scorer | None) -> Note | None:
         """The note that the capture repeats or clearly continues."""
         vector = self._similarity.vector(capture.text)
-        ranked = (Candidate(self._similarity.to_note(vector, note), note) for note in notes)
+        ranked = (
+            Candidate(self._similarity.to_note(vector, note.title, note.document.body), note)
+            for note in notes
+        )
         shortlist = sorted(ranked, key=lambda it: -it.similarity)[: thresholds.SHORTLIST]
         for _, note in shortlist:
             if repeats.repeats(capture.entry, note.document.body):

@@ -1,7 +1,8 @@
-"""Whether a capture says anything worth filing."""
+"""Which captures need no note."""
 
 import re
 
+from memctl.review.plan import Plan
 from memctl.store.captures import Capture
 from memctl.text.words import terms
 
@@ -12,7 +13,16 @@ _CHATTER = frozenset(
 )
 
 
-def is_scrap(capture: Capture) -> bool:
+def without_models(capture: Capture) -> Plan | None:
+    """The plan for a request, a capture that stands alone, or a scrap. None if it needs filing."""
+    if capture.action:
+        return Plan.amending(capture.id)
+    if capture.stands_alone:
+        return Plan.keeping(capture.id)
+    return Plan.filing(capture.id, None) if _is_scrap(capture) else None
+
+
+def _is_scrap(capture: Capture) -> bool:
     """True only if every word is chatter. A scrap is archived, so doubt means keeping it."""
     if capture.trap or not capture.may_go_to(None):
         return False

@@ -7,8 +7,9 @@ from memctl.models.crew import Crew
 from memctl.night import titles
 from memctl.night.filing import Filer
 from memctl.review.decisions import title_for
+from memctl.review.desk import Desk
 from memctl.review.plan import Plan
-from memctl.review.proposal import Desk, Kind
+from memctl.review.proposal import Kind
 from memctl.search.vectors import Similarity
 from memctl.store import names
 from memctl.store.cache import Cache
@@ -29,7 +30,7 @@ class Librarian:
         self._notes = {note.id: note for note in notes}
         self._placed: list[tuple[Capture, str]] = []
         for proposal in desk.proposals:
-            if proposal.note:
+            if proposal.note and proposal.plan.purpose == "file":
                 self._placed += ((capture, proposal.note) for capture in proposal.captures)
             if proposal.note and proposal.kind is Kind.CREATE:
                 self._notes[proposal.note] = Note(proposal.note, proposal.path, proposal.after)

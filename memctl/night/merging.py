@@ -20,7 +20,7 @@ from memctl.text import marks, secrets
 from memctl.text.blocks import Kind, blocks
 from memctl.text.document import Document
 from memctl.text.encoding import newline_of, unix_newlines
-from memctl.text.entries import UPDATES
+from memctl.text.entries import without_empty_updates
 from memctl.text.sentences import one_line, sentences
 from memctl.text.traps import traps
 from memctl.text.wrapping import wrapped_like
@@ -50,7 +50,6 @@ _EXAMPLES = (
     ),
 )
 _LOOSE = re.compile(rf"- .*{marks.CITATION.pattern}")
-_EMPTY_UPDATES = re.compile(rf"(?:\r?\n)+(?:## {UPDATES}\s*)?\Z")
 _NOT_PLAIN = re.compile(r":$|  \n|\\\n|<!--|~~|%%|^!?\[[^\]]*\]\S*$")
 
 
@@ -143,7 +142,7 @@ def _replace(note: str, paragraph: str, line: str, answer: str) -> str:
         pattern = "(?<=\n)" + r"\r?\n".join(map(re.escape, f"{old}\n".split("\n")))
         replacement = new.replace("\n", newline).replace("\\", r"\\")
         body = re.sub(pattern, replacement, body, count=1)
-    return document.header + _EMPTY_UPDATES.sub(newline, body[1:])
+    return document.header + without_empty_updates(body[1:])
 
 
 def _cite(old: str, new: str) -> str:

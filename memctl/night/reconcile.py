@@ -10,7 +10,6 @@ from memctl.review import commits
 from memctl.store import config, rulings
 from memctl.store.captures import Capture, Captures
 from memctl.store.journal import Alert
-from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
@@ -53,7 +52,7 @@ def lost_traps(store: Store, main: Commit) -> list[Loss]:
     # A line whose capture is back in the inbox is on its way again.
     waiting = {it.id: it.entry.encode() for it in Captures(main, store.folders).pending()}
     files = repository.files(main) | waiting
-    ruled = Rulings.parse(main.read(rulings.FILE))
+    ruled = repository.rulings(main.read(rulings.FILE), main)
     return audit(repository, [f"{since}..{main.id}"], files, ruled).lost
 
 

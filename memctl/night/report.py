@@ -16,6 +16,8 @@ class Decision(StrEnum):
     NEW = "new"
     DUPLICATE = "duplicate"
     SCRAP = "scrap"
+    KEEP = "keep"
+    AMEND = "amend"
     WAIT = "wait"
 
 
@@ -90,6 +92,8 @@ def standing(
 def _decision(capture: Capture, home: Proposal | None) -> Decision:
     if home is None:
         return Decision.WAIT
+    if home.plan.purpose != "file":
+        return Decision(home.plan.purpose)
     if home.kind is Kind.SCRAP:
         return Decision.SCRAP
     if capture.id in home.duplicates:

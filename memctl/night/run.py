@@ -16,9 +16,11 @@ from memctl.models.roles import Question, Writer
 from memctl.night import gate, merging, reconcile
 from memctl.night.librarian import Librarian
 from memctl.night.report import Decision, Outcome, Report, standing
+from memctl.progress import Progress
 from memctl.review.branch import Branch, refusal_alert
+from memctl.review.desk import Desk
 from memctl.review.plan import Draft, Plan, combine
-from memctl.review.proposal import Desk, Kind
+from memctl.review.proposal import Kind
 from memctl.search.vectors import Similarity
 from memctl.store import inbox, journal
 from memctl.store.cache import Cache
@@ -28,9 +30,6 @@ from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
-
-Progress = Callable[[str, int, int], None]
-"""Takes a stage's name, the steps done and the steps in all."""
 
 Assemble = Callable[[bool], Crew]
 """Loads the models, with or without the language models."""
@@ -128,8 +127,9 @@ class Night:
         self._branch.check_movable()
 
     def _file(self, fresh: list[Capture], main: Commit, desk: Desk) -> list[Plan]:
-        plans = [Plan.filing(c.id, None) for c in fresh if gate.is_scrap(c)]
-        real = [capture for capture in fresh if not gate.is_scrap(capture)]
+        settled = {capture.id: gate.without_models(capture) for capture in fresh}
+        plans = list(filter(None, settled.values()))
+        real = [capture for capture in fresh if settled[capture.id] is None]
         notebook = Notebook(main, self._store.folders)
         ids = (
             id for project in {capture.project for capture in real} for id in notebook.ids(project)
@@ -139,7 +139,7 @@ class Night:
         self._remarks = {capture.id: "waits: the time budget ran out" for capture in real}
         if real and isinstance(loaded := self._crew(real[0]), tuple):
             for note in self._steps("Reading notes", notes):
-                loaded[1].learn(note)
+                loaded[1].profile(note.title, note.document.body, hold=True)
         for capture in self._steps("Filing captures", real):
             try:
                 if isinstance(loaded := self._crew(capture), ModelError):

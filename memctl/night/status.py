@@ -7,6 +7,7 @@ from memctl.night.report import Outcome
 from memctl.review.branch import Branch
 from memctl.search.catalogue import catalogue
 from memctl.store import inbox, names
+from memctl.store.caller import Caller
 from memctl.store.captures import Captures
 from memctl.store.notes import Problem
 from memctl.store.snapshot import WorkTree
@@ -41,9 +42,10 @@ class Status:
         return not self.faults
 
 
-def status(store: Store) -> Status:
+def status(store: Store, caller: Caller) -> Status:
     """Look the store over. Nothing is changed."""
-    view, branch = store.view(), Branch(store)
+    view, branch = caller.view(store.view(), store.folders), Branch(store)
+    whole = caller.projects is None  # Alerts and errors quote any project's text.
     found = catalogue(store, view, None)
     captured = set(map(Captures(view, store.folders).inbox_path, (c.id for c in found.pending)))
     strays = [
@@ -52,7 +54,7 @@ def status(store: Store) -> Status:
         if names.is_markdown(path) and path not in captured
     ]
     uncommitted = len(inbox.waiting(store, view)) if isinstance(view, WorkTree) else 0
-    last_night = next(reversed(store.journal.get("nights", [])), None)
+    last_night = next(reversed(store.journal.get("nights", [])), None) if whole else None
     faults = [str(obstacle)] if (obstacle := branch.obstacle()) else []
     if uncommitted:
         faults.append(
@@ -68,10 +70,10 @@ def status(store: Store) -> Status:
         traps=len(found.traps),
         pending=len(found.pending),
         uncommitted=uncommitted,
-        proposals=len(branch.current().proposals),
+        proposals=sum(it.is_within(caller) for it in branch.current().proposals),
         last_night=last_night,
         last_success=store.journal.get("last-success", "") or None,
-        alerts=store.journal.get("alerts", [])[-_RECENT_ALERTS:],
+        alerts=store.journal.get("alerts", [])[-_RECENT_ALERTS:] if whole else [],
         problems=[*found.problems, *strays],
         faults=faults,
     )

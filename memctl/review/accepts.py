@@ -48,6 +48,10 @@ class Accepts:
                 at and marks["base"] == commits.trailers(self._steps[at - 1].message)["base"] != []
             ):
                 at -= 1
+            if marks["purge"]:
+                raise MemctlError(
+                    "There is no accept since the last purge, which undo never crosses."
+                )
             undone.update(marks["undo"])
             if step.commit in undone or marks["undo"] or marks["decision"] or not step.parents:
                 continue

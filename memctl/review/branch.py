@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from memctl import thresholds
 from memctl.errors import MemctlError
 from memctl.review import commits
+from memctl.review.desk import Desk
 from memctl.review.plan import Plan, combine
-from memctl.review.proposal import Desk, Refusal
+from memctl.review.proposal import Refusal
 from memctl.store.journal import Alert
 from memctl.store.store import Store
 
@@ -89,11 +90,16 @@ class Branch:
             self._move(main.id, old)
         return desk
 
-    def refresh(self) -> None:
-        """Rebuild the branch from its own plans, unless something is in the way."""
+    def refresh(self, more: Iterable[Plan] = ()) -> None:
+        """Rebuild the branch from its own plans and any more, unless something is in the way."""
         with self._store.lock():
             if not self.obstacle():
-                self.rebuild(self.plans())
+                self.rebuild([*self.plans(), *more])
+
+    def forget_past(self) -> None:
+        """Let go of earlier versions of the branch."""
+        self._git.ask("reflog", "expire", "--expire=now", _REF)
+        self._store.journal.put("built", list(filter(None, [self.tip()])))
 
     def set_aside(self) -> str:
         """Keep a frozen branch under a backup ref, start again from main, and return the ref."""

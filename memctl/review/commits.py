@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from memctl.review.plan import Draft, Plan
 from memctl.review.proposal import Kind, Proposal
+from memctl.store.captures import Action
 from memctl.store.git import Logged, NewCommit
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit
@@ -24,11 +25,18 @@ def subject(proposal: Proposal) -> str:
         Kind.REWRITE: f"{'Rewrite' if proposal.before else 'Create'} {note}",
         Kind.DUPLICATE: f"Archive {captures} that {note} already holds",
         Kind.SCRAP: f"Archive {captures} as scraps",
+        Kind.KEEP: f"Keep {captures} with a key or an expiry",
+        Kind.CORRECT: f"Correct {note or 'a capture'}",
+        Kind.FORGET: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}",
+        Kind.FLAG: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}, as flagged",
+        Kind.RESTORE: f"Restore {note or 'a capture'}",
     }[proposal.kind]
 
 
 def assurance(proposal: Proposal) -> str:
     """What the guard found, or "" if no existing text is at stake."""
+    if proposal.plan.purpose == "amend":
+        return "" if proposal.kind is Kind.RESTORE else "The old words stay in the archive."
     if not proposal.before or proposal.before == proposal.after:
         return ""
     verdict = proposal.verdict
@@ -82,11 +90,16 @@ def to_plan(store: Store, commit: Logged) -> Plan | None:
     )
     if not id:
         return None
+    captures = tuple(found["capture"])
+    if kind == Kind.KEEP:
+        return Plan(id, None, captures, purpose="keep")
+    if kind in tuple(Action):
+        return Plan(id, note or None, captures, purpose="amend")
     draft = None
     if kind in (Kind.MERGE, Kind.REWRITE):
         old, new = (_text(store, revision, note) for revision in (commit.parents[0], commit.id))
         draft = Draft(old, new)
-    return Plan(id, note or None, tuple(found["capture"]), title, related, draft)
+    return Plan(id, note or None, captures, title, related, draft)
 
 
 def _text(store: Store, commit: str, note: str) -> str:

@@ -1,6 +1,6 @@
 """The owner's decisions: accept, reject, move. Each one ends by rebuilding the branch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -8,8 +8,9 @@ from memctl.errors import MemctlError, UsageError
 from memctl.guard import Violation, check_rewrite
 from memctl.review import commits
 from memctl.review.branch import Branch
+from memctl.review.desk import Desk
 from memctl.review.plan import Plan
-from memctl.review.proposal import Desk, Kind, Proposal
+from memctl.review.proposal import Kind, Proposal
 from memctl.store import inbox, journal, names
 from memctl.store.captures import Capture, Captures, Status
 from memctl.store.git import Changes
@@ -113,9 +114,9 @@ def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) 
         changes = dict(_record(store, "reject", plan, plan.captures, reason))
         for capture in captures.pending(plan.captures):
             ruled = capture.ruled(("reject", plan.note))
-            final = discard or bool(plan.title)
+            final = discard or bool(plan.title) or plan.purpose != "file"
             changes |= captures.archive(ruled, Status.REJECTED) if final else captures.save(ruled)
-        subject = f"Reject proposal {plan.id} for {plan.note or 'the scraps'}"
+        subject = f"Reject proposal {plan.id}" + (f" for {plan.note}" if plan.note else "")
         store.commit(changes, commits.message(subject, decision="reject"))
         plans.remove(plan)
     return list(filter(None, map(Captures(store.tip(), store.folders).get, plan.captures)))
@@ -128,8 +129,10 @@ def move(store: Store, name: str, target: str, reason: str = "") -> str:
         plan = holder or pick(plans, name)
         captures = Captures(store.tip(), store.folders)
         moving = captures.pending([name] if holder else plan.captures)
-        if not moving:
-            raise UsageError(f"Proposal {plan.id} has no captures to move.", "Accept or reject it.")
+        if not moving or plan.purpose == "amend":
+            raise UsageError(
+                f"Proposal {plan.id} has no captures that can move.", "Accept or reject it."
+            )
         notebook = Branch(store).trial(plans).notebook
         note, title = _destination(notebook, target, moving[0].project)
         store.tip().check_writable(notebook.path(note))
@@ -164,11 +167,14 @@ def title_for(note: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def record_arrivals(store: Store, captures: Iterable[str]) -> None:
+    """Tell the next night that these captures did reach their notes."""
+    store.journal.put("accepted", [*store.journal.get("accepted", []), *captures])
+
+
 def _land(store: Store, main: Commit, proposals: Sequence[Proposal]) -> None:
-    """Put proposals on main, and tell the next night that their captures did arrive."""
     store.land(main, [commits.to_commit(proposal, main) for proposal in proposals])
-    arrived = [capture.id for proposal in proposals for capture in proposal.captures]
-    store.journal.put("accepted", [*store.journal.get("accepted", []), *arrived])
+    record_arrivals(store, (capture.id for it in proposals for capture in it.captures))
 
 
 def _destination(notebook: Notebook, target: str, project: str | None) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,23 @@ class Plan:
     related: str = ""
     """A note that the new one links to."""
     draft: Draft | None = None
+    purpose: Literal["file", "keep", "amend"] = "file"
+    """Captures may also be kept by themselves, or be requests to carry out."""
 
     @classmethod
     def filing(cls, capture: str, note: str | None, title: str = "", related: str = "") -> Self:
         """A plan for one capture."""
         return cls(_id(note or "", capture), note, (capture,), title, related)
+
+    @classmethod
+    def keeping(cls, capture: str) -> Self:
+        """A plan for a capture that stands alone."""
+        return cls(_id("keep", capture), None, (capture,), purpose="keep")
+
+    @classmethod
+    def amending(cls, request: str) -> Self:
+        """A plan for a request to correct, forget or restore."""
+        return cls(_id("amend", request), None, (request,), purpose="amend")
 
     @classmethod
     def rewrite(cls, note: str, draft: Draft) -> Self:
@@ -58,18 +70,22 @@ def _id(*parts: str) -> str:
 def combine(plans: Iterable[Plan]) -> list[Plan]:
     """One filing plan for each note, and each capture in one plan. Earlier plans keep their ids.
 
-    Rewrites come first, so that a night's lines are added to the rewritten text.
+    Rewrites come first, so that a night's lines are added to the rewritten text. Amendments come
+    last, so that they find a capture where it was filed.
     """
     rewrites: dict[str, Plan] = {}
-    filings: dict[str | None, Plan] = {}
+    amendments: dict[str, Plan] = {}
+    filings: dict[tuple[str, str | None], Plan] = {}
     placed: set[str] = set()
     for plan in plans:
-        if not plan.captures:
+        if plan.purpose == "amend":
+            amendments[plan.id] = plan
+        elif not plan.captures:
             rewrites[plan.id] = plan
         elif rest := plan.without(placed):
             placed.update(rest.captures)
-            first = filings.get(rest.note)
-            filings[rest.note] = (
+            first = filings.get((rest.purpose, rest.note))
+            filings[rest.purpose, rest.note] = (
                 replace(first, captures=first.captures + rest.captures) if first else rest
             )
-    return [*rewrites.values(), *filings.values()]
+    return [*rewrites.values(), *filings.values(), *amendments.values()]

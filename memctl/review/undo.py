@@ -6,7 +6,7 @@ from memctl.errors import MemctlError
 from memctl.review import commits
 from memctl.review.accepts import Accepts
 from memctl.review.decisions import deciding
-from memctl.store.captures import Captures
+from memctl.store.captures import Captures, Status
 from memctl.store.git import Changes, Git, Logged
 from memctl.store.history import renamed
 from memctl.store.notes import Notebook
@@ -14,6 +14,8 @@ from memctl.store.snapshot import Commit, Overlay
 from memctl.store.store import Store
 from memctl.text.encoding import decode_utf8
 from memctl.text.phrases import counted
+
+_AMENDED = Status.SUPERSEDED, Status.FORGOTTEN
 
 
 @dataclass(frozen=True)
@@ -31,36 +33,41 @@ def undo(store: Store) -> Undone:
         accept = Accepts(store, main).last()
         if accept is None:
             raise MemctlError("There is no accept to undo.")
+        accepted = list(filter(None, (commits.to_plan(store, it) for it in accept.proposals)))
         files, changes = Overlay(main), dict[str, bytes | None]()
-        for commit in reversed(accept.proposals):
+        captures, reopened = Captures(files, store.folders), list[str]()
+        for commit, plan in reversed(list(zip(accept.proposals, accepted, strict=True))):
+            filed = captures.at(map(captures.archive_path, plan.captures))
+            amends = plan.purpose == "amend"
+            if not amends and (gone := next((it for it in filed if it.status in _AMENDED), None)):
+                raise MemctlError(
+                    f"{gone.id} has been {gone.status} since that accept.",
+                    "Use `memctl forget` instead.",
+                )
             for path in store.git.changed(commit.parents[0], commit.id):
-                if not store.folders.is_own(path):
+                if amends or not store.folders.is_own(path):
                     today = renamed(path, accept.later)
                     changes |= _reverse(store.git, commit, path, today, files.read(today))
-                    files.apply(changes)
+            for capture in [] if amends else filed:
+                changes |= captures.reopen(capture)
+            files.apply(changes)
+            reopened[:0] = (capture.id for capture in captures.pending(plan.captures))
         notes = sorted(filter(None, map(Notebook(main, store.folders).id_at, changes)))
-        accepted = list(filter(None, (commits.to_plan(store, it) for it in accept.proposals)))
-        captures = Captures(main, store.folders)
-        reopened = captures.at(captures.archive_path(id) for it in accepted for id in it.captures)
-        for capture in reopened:
-            changes |= captures.reopen(capture)
         subject = f"Undo the accept of {counted(len(notes), 'note')}"
         store.commit(changes, commits.message(subject, undo=accept.id))
-        ids = [capture.id for capture in reopened]
-        store.journal.put(
-            "accepted", [id for id in store.journal.get("accepted", []) if id not in ids]
-        )
+        arrived = store.journal.get("accepted", [])
+        store.journal.put("accepted", [id for id in arrived if id not in reopened])
         plans[:0] = accepted
-    return Undone(notes, ids)
+    return Undone(notes, reopened)
 
 
 def _reverse(git: Git, commit: Logged, path: str, today: str, now: bytes | None) -> Changes:
     """Take one commit's change back out of a note, keeping whatever else has been written."""
     before, after = (Commit(git, id).read(path) for id in (commit.parents[0], commit.id))
-    if now in (None, before):
-        return {}
     if now == after:
         return {today: before}
+    if now in (None, before):
+        return {}
     old, accepted, current = (decode_utf8(data or b"") for data in (before, after, now))
     if old and current.startswith(accepted):
         return {today: (old + current[len(accepted) :]).encode()}

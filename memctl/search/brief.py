@@ -51,9 +51,8 @@ class _Budget:
         return taken
 
 
-def brief(store: Store, project: str | None) -> Brief:
+def brief(store: Store, view: Snapshot, project: str | None) -> Brief:
     """Pinned text, then traps, then pointers to notes, in whole lines within the limits."""
-    view = store.view()
     found = catalogue(store, view, project)
     title = f"{_TITLE}: {project}" if project else _TITLE
     wanted = {
@@ -77,7 +76,7 @@ def refresh(store: Store) -> None:
     view = store.view()
     with suppress(OSError):
         if isinstance(view, WorkTree):
-            text = brief(store, None).text.encode()
+            text = brief(store, view, None).text.encode()
             if view.read(store.folders.brief) != text:
                 files.write(view.root / store.folders.brief, text)
 
@@ -114,7 +113,7 @@ def _pinned(store: Store, view: Snapshot, found: Catalogue, project: str | None)
             body = Document.parse(decode(data)).body.strip()
         except UnreadableError as error:
             body = f"_memctl: {path} is {error.cause}._"
-        is_shared = path == pins.hot_path(store.folders, None)
+        is_shared = path == store.folders.pinned(None)
         texts.append(body if project or is_shared else f"### {path}\n{body}")
     for note in (card.note for card in found.cards if card.note.document.pinned):
         texts.append(f"### {note.title}\n{marks.uncited(note.document.body).strip()}")
@@ -124,9 +123,9 @@ def _pinned(store: Store, view: Snapshot, found: Catalogue, project: str | None)
 
 def _ranked(found: Catalogue) -> list[Trap]:
     """Today's traps, newest first; then the surest first, and of equals the global ones last."""
-    today = reversed(found.unreviewed)
+    today = [trap for trap in reversed(found.loose) if not trap.reviewed]
     filed = sorted(
-        (trap for card in found.cards for trap in card.traps),
+        (trap for trap in found.traps if trap.reviewed),
         key=lambda trap: (-trap.weight, trap.project is None),
     )
     once = {trap.text: trap for trap in [*today, *filed]}  # The reviewed one wins.
@@ -134,7 +133,8 @@ def _ranked(found: Catalogue) -> list[Trap]:
 
 
 def _trap_line(trap: Trap) -> str:
-    return _signed(trap.text if trap.reviewed else f"(unreviewed) {trap.text}", trap.note)
+    lead = "" if trap.reviewed else "(unreviewed) "
+    return _signed(lead + trap.text + "".join(f" ({it})" for it in trap.pending), trap.note)
 
 
 def _signed(text: str, source: str) -> str:

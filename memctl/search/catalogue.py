@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 
 from memctl.search.detector import detect
+from memctl.search.pending import Pending, pending
 from memctl.store import names, rulings
-from memctl.store.captures import Capture, Captures
+from memctl.store.captures import Capture, Captures, Status
 from memctl.store.notes import Note, Notebook, Problem
 from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Snapshot
@@ -25,6 +26,8 @@ class Trap:
     weight: float
     """1 if it is marked, else the classifier's probability."""
     reviewed: bool = True
+    pending: tuple[Pending, ...] = ()
+    """Corrections to it that wait for review."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,15 @@ class Catalogue:
 
     cards: list[Card]
     pending: list[Capture]
-    unreviewed: list[Trap]
-    """The traps in the pending captures."""
+    loose: list[Trap]
+    """The traps in captures that are in no note: the pending ones, and those kept apart."""
+    requests: list[Pending]
     problems: list[Problem]
 
     @property
     def traps(self) -> list[Trap]:
         """The notes' traps, then those of the captures that wait."""
-        return [*(trap for card in self.cards for trap in card.traps), *self.unreviewed]
+        return [*(trap for card in self.cards for trap in card.traps), *self.loose]
 
 
 def catalogue(store: Store, view: Snapshot, project: str | None) -> Catalogue:
@@ -61,15 +65,25 @@ def catalogue(store: Store, view: Snapshot, project: str | None) -> Catalogue:
         [note.text for note in notes],
         lambda text: json.dumps(detect(Document.parse(text).body, ruled)).encode(),
     )
+    captures = Captures(view, store.folders)
+    requests = pending(captures)
+
+    def trap(id: str, project: str | None, text: str, weight: float, reviewed: bool = True) -> Trap:
+        disputes = tuple(request for request in requests if request.disputes(id, text))
+        return Trap(id, text, project, weight, reviewed, disputes)
+
     cards = [
-        Card(note, [Trap(note.id, text, note.project, weight) for text, weight in json.loads(data)])
+        Card(note, [trap(note.id, note.project, *it) for it in json.loads(data)])
         for note, data in zip(notes, found, strict=True)
     ]
-    pending = Captures(view, store.folders).pending()
-    pending = [capture for capture in pending if names.in_scope(capture.project, project)]
-    unreviewed = [
-        Trap(capture.id, text, capture.project, weight, reviewed=False)
-        for capture in pending
+    waiting, kept = (
+        [capture for capture in group if names.in_scope(capture.project, project)]
+        for group in (captures.pending(), captures.holding(b"\nstatus: kept"))
+    )
+    loose = [
+        trap(capture.id, capture.project, text, weight, capture.status == Status.KEPT)
+        for capture in [*kept, *waiting]
+        if capture.is_live
         for text, weight in detect(capture.entry, ruled)
     ]
-    return Catalogue(cards, pending, unreviewed, problems)
+    return Catalogue(cards, waiting, loose, requests, problems)

@@ -1,50 +1,78 @@
-"""Embedding similarity between a text and notes."""
+"""Embedding similarity between a query or a capture, and longer texts."""
+
+import io
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from memctl.models.roles import Embedder, Vectors
 from memctl.store.cache import Cache
-from memctl.store.notes import Note
 from memctl.text import marks
 from memctl.text.blocks import Kind
-from memctl.text.sentences import sentences
+from memctl.text.sentences import Sentence, passages
+
+
+class Profile(NamedTuple):
+    """A text's vectors, at three scales."""
+
+    whole: Vectors
+    passages: Vectors
+    sentences: Vectors
+    """The title's, then one for each of `embedded`."""
+
+
+def embedded(body: str) -> list[Sentence]:
+    """The sentences that get a vector. Lines of code say little one by one."""
+    return [unit for part in passages(body) for unit in part if unit.kind is not Kind.CODE]
 
 
 class Similarity:
-    """Compares texts with notes. Each version of a note is embedded once."""
+    """Embeds each version of a text once, for the night and for search alike."""
 
     def __init__(self, embedder: Embedder, cache: Cache) -> None:
+        self.name = embedder.name
         self._embedder = embedder
         self._cache = cache
-        self._rows: dict[Note, bytes] = {}
+        self._profiles: dict[tuple[str, str], Profile] = {}
 
     def vector(self, text: str) -> Vectors:
         """One text's unit vector."""
         return np.asarray(self._embedder.embed([text])[0])
 
-    def to_note(self, vector: Vectors, note: Note) -> float:
-        """The mean of the similarity to the whole note and to its closest sentence."""
-        whole, *parts = (
-            np.frombuffer(self.learn(note), np.float32).reshape(-1, len(vector)) @ vector
-        )
-        return float(whole + max(parts)) / 2
+    def profile(self, title: str, body: str, *, hold: bool = False) -> Profile:
+        """A text's vectors. With `hold` they also stay in memory, for a caller that asks again."""
+        if found := self._profiles.get((title, body)):
+            return found
+        whole = f"{title}\n{marks.uncited(body)}"
+        kind = f"profile/1/{self.name}"
+        file = io.BytesIO(self._cache.one(kind, whole, lambda: self._embed(whole, title, body)))
+        found = Profile(*(np.load(file).astype(np.float32) for _ in Profile._fields))
+        if hold:
+            self._profiles[title, body] = found
+        return found
+
+    def to_note(self, vector: Vectors, title: str, body: str) -> float:
+        """The mean of the similarity to a whole note and to its closest sentence."""
+        profile = self.profile(title, body, hold=True)
+        return float(profile.whole @ vector + (profile.sentences @ vector).max()) / 2
 
     def to_text(self, vector: Vectors, text: str) -> float:
         """The similarity to a passage, or to its closest sentence if that is higher."""
-        return float((self._embed_parts([text], text) @ vector).max())
+        parts = [text, *(unit.text for unit in embedded(text))]
+        return float((self._embedder.embed(parts) @ vector).max())
 
-    def learn(self, note: Note) -> bytes:
-        """A note's vectors: the whole, the title, then each sentence."""
-        if note not in self._rows:
-            whole = f"{note.title}\n{marks.uncited(note.document.body)}"
-            self._rows[note] = self._cache.one(
-                f"note-vectors/1/{self._embedder.name}",
-                whole,
-                lambda: self._embed_parts([whole, note.title], note.document.body).tobytes(),
-            )
-        return self._rows[note]
+    def _embed(self, whole: str, title: str, body: str) -> bytes:
+        parts = [" ".join(unit.text for unit in part) for part in passages(body)] or [title]
+        scales = [whole], parts, [title, *(unit.text for unit in embedded(body))]
+        distinct = list(dict.fromkeys(text for texts in scales for text in texts))
+        vectors = dict(zip(distinct, self._embedder.embed(distinct), strict=True))
+        file = io.BytesIO()
+        np.save(file, vectors[whole].astype(np.float16))
+        for texts in scales[1:]:
+            np.save(file, np.array([vectors[text] for text in texts], np.float16))
+        return file.getvalue()
 
-    def _embed_parts(self, first: list[str], body: str) -> Vectors:
-        """Code is left to the whole text's vector: its lines say little one by one."""
-        parts = (unit.text for unit in sentences(body) if unit.kind not in (Kind.CODE, Kind.HIDDEN))
-        return self._embedder.embed([*first, *parts])
+
+Load = Callable[[], Similarity]
+"""Loads the embedder. Raises ModelError if there is none."""

@@ -3,13 +3,14 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Self
 
 from memctl.errors import UnreadableError
-from memctl.store import journal, names
+from memctl.store import details, journal, names
 from memctl.store.config import Folders
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
@@ -22,6 +23,9 @@ ID = re.compile(r"\d{8}-[0-9a-f]{6}-[0-9a-f]{4}")
 """The day, a fingerprint of the text, and a random part."""
 
 
+OWNER = "owner"
+
+
 class Status(StrEnum):
     """What became of a capture."""
 
@@ -30,6 +34,24 @@ class Status(StrEnum):
     DUPLICATE = "duplicate"
     SCRAP = "scrap"
     REJECTED = "rejected"
+    KEPT = "kept"
+    """Accepted by itself, because it has a key or an expiry."""
+    SUPERSEDED = "superseded"
+    FORGOTTEN = "forgotten"
+    DONE = "done"
+    """A request that has been dealt with."""
+
+
+class Action(StrEnum):
+    """What a capture asks for, if it is a request about other text."""
+
+    CORRECT = "correct"
+    FORGET = "forget"
+    FLAG = "flag"
+    RESTORE = "restore"
+
+
+_IN_A_NOTE = Status.FILED, Status.DUPLICATE
 
 
 def _normal(text: str) -> str:
@@ -49,14 +71,20 @@ class Capture:
     document: Document
 
     @classmethod
-    def create(cls, text: str, project: str | None, *, trap: bool) -> Self:
+    def create(
+        cls,
+        text: str,
+        project: str | None,
+        *,
+        trap: bool,
+        fields: Mapping[str, Value] | None = None,
+    ) -> Self:
         """A new capture of text whose secrets are already masked."""
         created = journal.now()
         id = f"{created[:10].replace('-', '')}-{fingerprint(text)}-{secrets.token_hex(2)}"
-        fields: dict[str, Value] = {"id": id, "created": created}
-        if project:
-            fields["project"] = project
-        return cls(id, Document.create({**fields, "trap": trap, "status": "pending"}, text + "\n"))
+        given = {"id": id, "created": created, "project": project, **(fields or {})}
+        header: dict[str, Value] = {key: value for key, value in given.items() if value}
+        return cls(id, Document.create({**header, "trap": trap, "status": "pending"}, text + "\n"))
 
     @classmethod
     def parse(cls, path: str, data: bytes) -> Self | None:
@@ -100,6 +128,67 @@ class Capture:
         return self.document.string("note") or None
 
     @property
+    def author(self) -> str:
+        """Who captured it. No command changes this."""
+        return self.document.string("author") or OWNER
+
+    @property
+    def key(self) -> str:
+        """The name under which `get` finds it, or ""."""
+        return self.document.string("key")
+
+    @property
+    def expires(self) -> datetime | None:
+        """When it stops being true, if it says so."""
+        return details.moment(self.document.string("expires"))
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether that time has come."""
+        return self.expires is not None and self.expires <= datetime.now(UTC)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it stays out of the notes, where it could not be replaced or expire."""
+        return bool(self.key or self.expires) and not self.moved_to
+
+    @property
+    def action(self) -> str:
+        """An `Action` value if it is a request that has not been granted, else ""."""
+        return self.document.string("action")
+
+    @property
+    def target(self) -> str:
+        """The capture or note that a request is about."""
+        return self.document.string("target")
+
+    @property
+    def superseded_by(self) -> str:
+        """What replaced it, or ""."""
+        return self.document.string("superseded_by")
+
+    @property
+    def is_whole_note(self) -> bool:
+        """Whether its body is the file of a forgotten note."""
+        return self.document.string("excerpt") == "note"
+
+    @property
+    def state(self) -> str:
+        """Its status, unless it is a waiting request or has expired."""
+        if self.action and self.status == Status.PENDING:
+            return "requested"
+        return (
+            "expired"
+            if self.has_expired and self.status in (Status.PENDING, Status.KEPT)
+            else self.status
+        )
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is part of what the store says now."""
+        return self.state in (Status.PENDING, Status.KEPT, *_IN_A_NOTE)
+
+    @property
     def entry(self) -> str:
         """The markdown that files it word for word."""
         return entries.entry(unix_newlines(self.text), self.id, trap=self.trap)
@@ -132,6 +221,14 @@ class Capture:
     def is_in(self, body: str) -> bool:
         """Whether a note's body cites it, or says the same."""
         return marks.citation(self.id) in body or repeats.repeats(self.entry, body)
+
+    def asks_the_same(self, other: "Capture") -> bool:
+        """Whether two requests are one."""
+        same = all(
+            self.document.string(it) == other.document.string(it)
+            for it in ("action", "target", "old", "author")
+        )
+        return same and other.says(self.text)
 
     def says(self, text: str) -> bool:
         """Whether it is this text, spacing aside."""
@@ -177,6 +274,14 @@ class Captures:
         found = self.at([self.inbox_path(id), self.archive_path(id)]) if ID.fullmatch(id) else []
         return found[0] if found else None
 
+    def holding(self, mark: bytes) -> list[Capture]:
+        """Every capture, pending or archived, whose file has these bytes."""
+        folders = self._folders.inbox, self._folders.archive
+        files = self._snapshot.read_many(
+            it for folder in folders for it in self._snapshot.paths(folder)
+        )
+        return self.at(path for path, data in files.items() if mark in data)
+
     def saying(self, text: str) -> list[Capture]:
         """Every capture of this text."""
         mark = f"-{fingerprint(text)}-"
@@ -193,6 +298,7 @@ class Captures:
             capture
             for capture in captures
             if capture.note
+            and capture.status in _IN_A_NOTE
             and not any(capture.is_in(it.document.body) for it in notebook.read([capture.note])[0])
         ]
         others = notebook.read(notebook.ids())[0] if strays else []  # Its line may have moved.

@@ -40,6 +40,18 @@ class Folders:
         own = self.hot, self.inbox, self.archive, self.decisions
         return names.fold(path).startswith(tuple(f"{names.fold(folder)}/" for folder in own))
 
+    def holds_captures(self, path: str) -> bool:
+        """Whether a path is in the inbox or the archive."""
+        return path.startswith((f"{self.inbox}/", f"{self.archive}/"))
+
+    def pinned(self, project: str | None) -> str:
+        """The file of a project's pinned text, or of everybody's."""
+        if project is None or project == names.GLOBAL:
+            return f"{self.hot}/core.md"
+        # These two names are taken by the shared file and the generated one.
+        suffix = ".project" if names.fold(project) in ("core", "traps") else ""
+        return f"{self.hot}/{names.check_project(project)}{suffix}.md"
+
     @property
     def brief(self) -> str:
         """The generated copy of the brief."""
@@ -84,7 +96,24 @@ class ModelSettings:
         )
 
 
-_Table = TypeVar("_Table", Folders, GuardSettings, NightSettings, ModelSettings)
+@dataclass(frozen=True)
+class SearchSettings:
+    """The `[search]` table."""
+
+    keyword_weight: float = thresholds.KEYWORD_WEIGHT
+    meaning_weight: float = 1.0
+    confident_score: float = thresholds.CONFIDENT_SCORE
+    confident_coverage: float = thresholds.CONFIDENT_COVERAGE
+    typos: bool = True
+    time_words: dict[str, str] = field(default_factory=dict)
+    """Phrases of other languages, each with the English one that it means."""
+
+    def __post_init__(self) -> None:
+        if not all(word and isinstance(it, str) for word, it in self.time_words.items()):
+            raise ValueError('each of `time_words` is a phrase, as in ayer = "yesterday"')
+
+
+_Table = TypeVar("_Table", SearchSettings, Folders, GuardSettings, NightSettings, ModelSettings)
 
 
 @dataclass(frozen=True)
@@ -96,6 +125,8 @@ class Config:
     guard: GuardSettings = field(default_factory=GuardSettings)
     night: NightSettings = field(default_factory=NightSettings)
     models: ModelSettings = field(default_factory=ModelSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    namespaces: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -116,6 +147,8 @@ class Config:
                 _table(GuardSettings, data, "guard"),
                 _table(NightSettings, data, "night"),
                 _table(ModelSettings, data, "models"),
+                _table(SearchSettings, data, "search"),
+                _namespaces(data.get("namespaces", {})),
             )
         except ValueError as error:
             raise MemctlError(f"{path} is not valid: {error}.", "Mend that setting.") from error
@@ -160,6 +193,12 @@ def _table(kind: type[_Table], data: Mapping[str, Any], name: str) -> _Table:
         if type(value) is not expected and (expected, type(value)) != (float, int):
             raise ValueError(f"`{key}` in [{name}] must be a value like {defaults[key]!r}")
     return kind(**given)
+
+
+def _namespaces(table: Any) -> dict[str, list[str]]:
+    if not isinstance(table, dict) or not all(isinstance(it, list) for it in table.values()):
+        raise ValueError('each of [namespaces] is a list of projects, as in work = ["api", "web"]')
+    return {name: list(map(str, projects)) for name, projects in table.items()}
 
 
 def _user_file() -> Path:

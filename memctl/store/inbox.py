@@ -4,6 +4,7 @@ The file is written before git is asked for anything, so a capture is safe even 
 has to wait. `commit_waiting` catches up at the start of the next change.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from memctl import thresholds
@@ -13,6 +14,7 @@ from memctl.store.captures import Capture, Captures, Status
 from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store, ready
 from memctl.text import secrets
+from memctl.text.document import Value
 from memctl.text.encoding import decode_utf8
 
 
@@ -30,6 +32,10 @@ class Remembered:
     """Why the commit has to wait, if it does. The text is saved either way."""
     status: str = Status.PENDING
     """What has become of the capture, if it is an earlier one."""
+    supersedes: str | None = None
+    """The earlier value of its key."""
+    proposal: str | None = None
+    """Set if replacing that value has to wait for the owner."""
 
 
 def check_text(text: str) -> str:
@@ -49,7 +55,9 @@ def check_text(text: str) -> str:
     return text
 
 
-def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remembered:
+def add(
+    store: Store, text: str, project: str | None, fields: Mapping[str, Value], *, trap: bool
+) -> Remembered:
     """Save checked text as a capture, unless it already is one."""
     safe = secrets.mask(text)
     project = None if project in (None, names.GLOBAL) else names.check_project(str(project))
@@ -57,8 +65,8 @@ def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remember
         view = store.view()
         captures = Captures(view, store.folders)
         same = (capture for capture in captures.saying(safe) if capture.project == project)
-        known = next((old for old in same if _stands_for(old, trap, captures)), None)
-        capture = known or Capture.create(safe, project, trap=trap)
+        known = next((old for old in same if _stands_for(old, fields, trap, captures)), None)
+        capture = known or Capture.create(safe, project, trap=trap, fields=fields)
         if known is None and isinstance(view, WorkTree):
             files.write(view.root / captures.path(capture), capture.document.text.encode())
         elif known is None:
@@ -73,8 +81,17 @@ def add(store: Store, text: str, project: str | None, *, trap: bool) -> Remember
     )
 
 
-def _stands_for(old: Capture, trap: bool, captures: Captures) -> bool:
+def _stands_for(old: Capture, fields: Mapping[str, Value], trap: bool, captures: Captures) -> bool:
     """Whether an earlier capture of the same text makes a new one needless."""
+    said = old.document.string
+    if not (old.is_live or old.state in (Status.SCRAP, Status.REJECTED)) or old.action:
+        return False
+    if old.key != fields.get("key", "") or fields.get("outcome", said("outcome")) != said(
+        "outcome"
+    ):
+        return False
+    if old.expires and "expires" not in fields:
+        return False
     if old.status == Status.PENDING:
         return True
     return (old.trap or not trap) and not captures.unheld([old])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import PurePath
 
 from memctl import thresholds
 from memctl.errors import MemctlError
@@ -59,6 +60,12 @@ def check_project(name: str) -> str:
     if "/" in check(name, "project", "billing"):
         raise MemctlError(f"The project {name!r} holds a slash.", "Use a name such as billing.")
     return name
+
+
+def project_name(folder: PurePath) -> str:
+    """The project of a repository, from its folder or its git folder."""
+    name = (folder.parent if folder.name in (".git", ".bare") else folder).name.removesuffix(".git")
+    return slug(name, "project") if flaw(name) else name
 
 
 def in_scope(owner: str | None, project: str | None) -> bool:

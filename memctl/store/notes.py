@@ -11,9 +11,11 @@ from memctl.errors import MemctlError, UnreadableError
 from memctl.store import names
 from memctl.store.config import Folders
 from memctl.store.snapshot import Snapshot
+from memctl.text import marks
 from memctl.text.document import Document
 from memctl.text.encoding import decode_utf8
 
+_LINK = re.compile(r"\[\[([^\[\]|#\\\n]+)[^\[\]\n]*\]\]")
 _FIRST_HEADING = re.compile(r"\s*# +(.+?)[ #\r]*$", re.M)
 
 
@@ -38,6 +40,20 @@ class Note:
         """Its front matter and body."""
         return Document.parse(self.text)
 
+    def field(self, key: str) -> str:
+        """A front matter field, which Claude Code may have put under `metadata`."""
+        nested = self.document.fields.get("metadata")
+        return self.document.string(key) or (
+            str(nested.get(key, "")) if isinstance(nested, dict) else ""
+        )
+
+    @property
+    def links(self) -> list[str]:
+        """The targets of its `[[wiki links]]`."""
+        return list(
+            dict.fromkeys(it.strip() for it in _LINK.findall(marks.without_code(self.text)))
+        )
+
     @property
     def project(self) -> str | None:
         """Its project, or None if it is global."""
@@ -47,7 +63,7 @@ class Note:
     def title(self) -> str:
         """From the front matter, else the opening heading, else the file's name."""
         heading = _FIRST_HEADING.match(self.document.body)
-        title = self.document.string("title") or (heading and heading[1])
+        title = self.field("title") or (heading and heading[1]) or self.field("name")
         return " ".join((title or self.id.rpartition("/")[2]).split())
 
 
@@ -154,14 +170,35 @@ class Notebook:
         wanted = {self.path(id): id for id in ids}
         notes, problems = [], []
         for path, data in self._snapshot.read_many(wanted).items():
-            try:
-                notes.append(self._note(wanted[path], data))
-            except UnreadableError as error:
-                problems.append(Problem(path, error.cause.removeprefix(f"{path}: ").rstrip(".")))
-            else:
-                if problem := notes[-1].document.problem:
-                    problems.append(Problem(path, problem))
+            note, problem = self.parse(wanted[path], data)
+            notes += [note] if note else []
+            problems += [Problem(path, problem)] if problem else []
         return notes, problems
+
+    def parse(self, id: str, data: bytes) -> tuple[Note | None, str]:
+        """The note in a file if it can be read, and whatever is wrong with it."""
+        try:
+            note = self._note(id, data)
+        except UnreadableError as error:
+            return None, error.cause.removeprefix(f"{self.path(id)}: ").rstrip(".")
+        return note, note.document.problem
+
+    def resolve(self, link: str, project: str | None = None) -> str | None:
+        """The note that a wiki link means: by its id, its file name, or its title or alias."""
+        wanted = names.fold(names.stem(link.removeprefix("memory://")))
+        found = [id for id in self._paths if f"/{names.fold(id)}".endswith(f"/{wanted}")]
+        found = found or self._titles.get(wanted, [])
+        near = [id for id in found if project and project_of(id) == project] or found
+        return self.twin(link) or (near[0] if len(near) == 1 else None)
+
+    @cached_property
+    def _titles(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for note in self.read(self.ids())[0]:
+            called = note.title, note.field("permalink"), *note.document.strings("aliases")
+            for name in set(map(names.fold, filter(None, called))):
+                found.setdefault(name, []).append(note.id)
+        return found
 
     def _note(self, id: str, data: bytes) -> Note:
         path = self.path(id)

@@ -11,20 +11,11 @@ from memctl.text.encoding import decode_utf8, newline_of
 from memctl.text.sentences import one_line
 
 
-def hot_path(folders: Folders, project: str | None) -> str:
-    """The file of a project's pinned text, or of everybody's."""
-    if project in (None, names.GLOBAL):
-        return f"{folders.hot}/core.md"
-    # These two names are taken by the shared file and the generated one.
-    suffix = ".project" if names.fold(str(project)) in ("core", "traps") else ""
-    return f"{folders.hot}/{names.check_project(str(project))}{suffix}.md"
-
-
 def hot_paths(view: Snapshot, folders: Folders, project: str | None) -> list[str]:
     """The hot files that reach a project, the shared one first. None is every project."""
-    core = hot_path(folders, None)
+    core = folders.pinned(None)
     if project:
-        return list(dict.fromkeys([core, hot_path(folders, project)]))
+        return list(dict.fromkeys([core, folders.pinned(project)]))
     rest = filter(names.is_markdown, view.paths(folders.hot))
     return [core, *(path for path in rest if path not in (core, folders.brief))]
 
@@ -52,7 +43,7 @@ def pin_note(store: Store, name: str, *, pinned: bool) -> str:
 
 def pin_line(store: Store, text: str, project: str | None, *, pinned: bool) -> str:
     """Add a line to a hot file or take it out, and return the file's path."""
-    path = hot_path(store.folders, project)
+    path = store.folders.pinned(project)
     line = f"- {one_line(secrets.mask(text)).removeprefix('- ')}"
     with store.lock():
         old = decode_utf8(store.tip().read(path) or b"")

@@ -13,8 +13,11 @@ def current_project(store: Store, folder: Path) -> str | None:
     if chosen := os.environ.get("MEMCTL_PROJECT"):
         return names.check_project(chosen)
     common = Git(folder).common_folder()
-    if common is None or common == store.common:
-        return None
-    name = (common.parent if common.name in (".git", ".bare") else common).name
-    name = name.removesuffix(".git")
-    return names.slug(name, "project") if names.flaw(name) else name
+    return None if common is None or common == store.common else names.project_name(common)
+
+
+def current_branch(store: Store, folder: Path) -> str:
+    """The branch that is checked out around `folder`, unless that is the store's."""
+    git = Git(folder)
+    ours = git.common_folder() in (None, store.common)
+    return "" if ours else git.ask("symbolic-ref", "-q", "--short", "HEAD") or ""

@@ -1,7 +1,8 @@
 """What the owner has said about particular traps, in one file at the top of any repository."""
 
 import tomllib
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from memctl.errors import MemctlError
@@ -35,6 +36,10 @@ class Rulings:
                 "Each [[marked]], [[unmarked]] and [[retired]] needs `text`; the last, `reason`.",
             ) from error
         return cls(verbs)
+
+    def retiring(self, texts: Iterable[str]) -> Self:
+        """These rulings, with more sentences retired."""
+        return replace(self, verbs=self.verbs | dict.fromkeys(map(one_line, texts), "retired"))
 
     def is_trap(self, text: str) -> bool | None:
         """Whether the owner has called a sentence a trap; None if they have not said."""

@@ -1,12 +1,16 @@
 """Reading the store's files, from a commit or from a work tree. Links are never followed."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from memctl.store.git import FILE_MODES, Changes, Entry, Git, check_writable
+
+_CLOCK_GRAIN_NS = 2_000_000_000
 
 
 class Snapshot(ABC):
@@ -23,6 +27,10 @@ class Snapshot(ABC):
     def read(self, path: str) -> bytes | None:
         """One file's content."""
         return self.read_many([path]).get(path)
+
+    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
+        """For each file, a cheap mark that changes when it does; "" if it must be read to tell."""
+        return dict.fromkeys(paths, "")
 
 
 def _below(folder: str, paths: Iterable[str]) -> list[str]:
@@ -52,6 +60,9 @@ class Commit(Snapshot):
     def paths(self, folder: str) -> list[str]:
         return _below(folder, self._oids)
 
+    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: self._oids[path] for path in paths}
+
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         wanted = [path for path in paths if path in self._oids]
         unread = [path for path in wanted if path not in self._read]
@@ -79,6 +90,16 @@ class WorkTree(Snapshot):
                 raise
             except OSError:  # Gone, or a link, or a folder: not a file of the store.
                 continue
+        return found
+
+    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
+        settled = time.time_ns() - _CLOCK_GRAIN_NS
+        found = {}
+        for path in paths:
+            with suppress(FileNotFoundError):
+                it = os.lstat(f"{self.root}/{path}")
+                fresh = it.st_ctime_ns > settled  # It could change again with no new time.
+                found[path] = "" if fresh else f"{it.st_ctime_ns} {it.st_mtime_ns} {it.st_size}"
         return found
 
     def _walk(self, prefix: str) -> Iterator[str]:

@@ -18,12 +18,7 @@ def remove(text: str, unwanted: str) -> str:
     document = Document.parse(text)
     lines = _LINE.findall(document.body)
     for unit in reversed([unit for unit in sentences(document.body) if unit.text == unwanted]):
-        span = slice(unit.line, unit.last_line + 1)
-        words = r"[\s>]+".join(map(re.escape, unit.raw.split()))
-        found = re.search(rf"{words}(?:{marks.CITATION.pattern})* *", "".join(lines[span]))
-        if found is None:
-            raise MemctlError("That sentence is mixed with hidden text.", "Take it out by hand.")
-        before, after = found.string[: found.start()], found.string[found.end() :]
+        span, before, after = _around(unit, lines)
         if after.strip() or not _PREFIX.fullmatch(before):
             lines[span] = [(before if after.strip() else before.rstrip(" ")) + after]
         elif any(it.block == unit.block == unit.line < it.line for it in sentences(document.body)):
@@ -33,6 +28,26 @@ def remove(text: str, unwanted: str) -> str:
             start = span.start - (alone and span.start > 0)
             lines[start : span.stop + (alone and span.start == 0)] = []
     return document.header + "".join(lines)
+
+
+def replace(text: str, old: str, new: str) -> str:
+    """The file with other words in the place of a sentence."""
+    document = Document.parse(text)
+    lines = _LINE.findall(document.body)
+    for unit in reversed([unit for unit in sentences(document.body) if unit.text == old]):
+        span, before, after = _around(unit, lines)
+        lines[span] = [before + new + " " * bool(after.partition("\n")[0].strip()) + after]
+    return document.header + "".join(lines)
+
+
+def _around(unit: Sentence, lines: list[str]) -> tuple[slice, str, str]:
+    """A sentence's lines, and what they hold before it and after its citations."""
+    span = slice(unit.line, unit.last_line + 1)
+    words = r"[\s>]+".join(map(re.escape, unit.raw.split()))
+    found = re.search(rf"{words}(?:{marks.CITATION.pattern})* *", "".join(lines[span]))
+    if found is None:
+        raise MemctlError("That sentence is mixed with hidden text.", "Edit it by hand.")
+    return span, found.string[: found.start()], found.string[found.end() :]
 
 
 def restore(text: str, trap: str, was: str, line: int) -> str:

@@ -14,6 +14,7 @@ UPDATES = "Updates"
 
 _BULLET = re.compile(r"[-*+] +")
 _FILED_BULLET = re.compile(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
+_LEFT_OVER = re.compile(rf"(?:\r?\n)+(?:## {UPDATES}\s*)?\Z")
 _COULD_HIDE = re.compile(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
 
 
@@ -38,6 +39,11 @@ def append(note: str, entries: Sequence[str]) -> str:
     for addition in entries:
         note += (_joint(note, addition) + addition + "\n").replace("\n", newline)
     return note
+
+
+def without_empty_updates(note: str) -> str:
+    """The note without blank lines, or a heading for entries, that are left over at its end."""
+    return _LEFT_OVER.sub(newline_of(note), note)
 
 
 def _unbulleted(text: str) -> str:

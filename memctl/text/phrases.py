@@ -1,13 +1,16 @@
 """Small pieces of English for messages and titles."""
 
 import re
+from collections.abc import Iterable
 
 from memctl import thresholds
+from memctl.errors import MemctlError, NoMatchError
 from memctl.text import marks
 from memctl.text.blocks import Kind
-from memctl.text.sentences import sentences
+from memctl.text.sentences import one_line, sentences
 from memctl.text.words import LINKING, terms
 
+_SHOWN_MATCHES = 5
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(|[，；：]| (?:because|since|so|but|which|when) ")
 _DANGLING = LINKING | {"as", "or", "than", "not"}
 
@@ -42,3 +45,20 @@ def tidy_title(title: str) -> str:
     while len(parts) > 1 and parts[0].lower() in LINKING | {"the", "a", "an"}:
         parts.pop(0)
     return shorten(" ".join(parts).rstrip(".,;:。"), 100)
+
+
+def one_with(words: str, texts: Iterable[str], what: str) -> str:
+    """The one text that a person means by some of its words."""
+    wanted = one_line(words).casefold().replace("`", "")
+    found = [
+        text
+        for text in dict.fromkeys(texts)
+        if wanted and wanted in text.casefold().replace("`", "")
+    ]
+    found = [text for text in found if text == one_line(words)] or found
+    if not found:
+        raise NoMatchError(f"No {what} has the words {words!r}.", "Copy a few of them exactly.")
+    if len(found) > 1:
+        listed = "".join(f"\n  {shorten(text, 90)}" for text in found[:_SHOWN_MATCHES])
+        raise MemctlError(f"{len(found)} {what}s have those words:{listed}\nGive more of them.")
+    return found[0]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from memctl.text import marks
 from memctl.text.blocks import Block, Kind, blocks, open_fence
@@ -47,6 +48,12 @@ def sentences(body: str) -> tuple[Sentence, ...]:
     """Every unit of a body, in order. Citations are not part of any."""
     parts, _ = split_hidden(blocks(body))
     return tuple(unit for part in parts for unit in _units(part) if unit.text.strip())
+
+
+def passages(body: str) -> list[list[Sentence]]:
+    """The sentences that a reader sees, by paragraph, list item, row or code block."""
+    shown = (unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN)
+    return [list(group) for _, group in groupby(shown, lambda unit: unit.block)]
 
 
 def closing(body: str) -> str:

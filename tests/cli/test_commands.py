@@ -154,3 +154,9 @@ def test_review_in_a_terminal_takes_one_key_for_each_decision(memory, night, mon
     assert "five jobs" in read(memory, "ops/queue")
     assert [proposal.note for proposal in memory.proposals()] == ["ops/ports"]
     assert pending(memory) == [ABOUT_CERTIFICATES]
+
+
+def test_text_may_start_with_a_dash(cli, memory):
+    assert cli("remember", "--force is unsafe", "--trap").code == 0
+    assert pending(memory) == ["--force is unsafe"]
+    assert cli("remember", "x", "--trpa").code == 2

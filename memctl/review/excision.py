@@ -1,0 +1,108 @@
+"""Taking a capture's words out of the note that holds them, or putting others in their place."""
+
+from dataclasses import dataclass, field, replace
+
+from memctl.guard.rules import unsupported
+from memctl.store import names
+from memctl.store.captures import Capture, Status
+from memctl.store.notes import Note, Notebook
+from memctl.text import editing, entries, marks
+from memctl.text.blocks import Kind
+from memctl.text.citations import sources
+from memctl.text.document import Document
+from memctl.text.encoding import newline_of
+from memctl.text.phrases import opening_words
+from memctl.text.repeats import gist
+from memctl.text.sentences import Sentence, sentences
+
+
+@dataclass(frozen=True)
+class Excision:
+    """A note before and after. `after` is empty if the note goes."""
+
+    note: str | None = None
+    path: str = ""
+    before: str = ""
+    after: str = ""
+    removed: list[str] = field(default_factory=list)
+    renamed_from: str = ""
+
+    @property
+    def changes(self) -> dict[str, bytes | None]:
+        """The files to write."""
+        gone: dict[str, bytes | None] = {self.renamed_from: None} if self.renamed_from else {}
+        return gone | ({self.path: self.after.encode() or None} if self.path else {})
+
+
+def excise(old: Capture, notebook: Notebook, new: Capture | None = None) -> Excision:
+    """Take `old` out of its note, with `new` in its place. The edit is empty if it is in none."""
+    note = _home(old, notebook)
+    if note is None:
+        return Excision()
+    if old.is_whole_note:
+        return Excision(note.id, note.path, note.text)
+    units = _its_sentences(old, note)
+    if not units:
+        return Excision()
+    verbatim = f"{old.entry}\n".replace("\n", newline_of(note.text))
+    if "\n" in old.entry and verbatim in note.text:
+        after = note.text.replace(verbatim, "", 1)
+        after = entries.append(after, [new.entry]) if new else after
+    else:
+        after = _replaced(note.text, units, new)
+    removed = [unit.text for unit in units]
+    edit = Excision(note.id, note.path, note.text, entries.without_empty_updates(after), removed)
+    return _retitled(edit, note, notebook)
+
+
+def _home(old: Capture, notebook: Notebook) -> Note | None:
+    """The note that it was filed in or, if that was renamed or split, the one that cites it."""
+    if old.status not in (Status.FILED, Status.DUPLICATE) or not old.note:
+        return None
+    named = notebook.read([old.note])[0]
+    if named and (old.is_whole_note or _its_sentences(old, named[0])):
+        return named[0]
+    cite = marks.citation(old.id)
+    return next((note for note in notebook.read(notebook.ids())[0] if cite in note.text), None)
+
+
+def _its_sentences(old: Capture, note: Note) -> list[Sentence]:
+    body = note.document.body
+    cited = sources(body, lambda id: old.entry if id == old.id else "")
+    own = [unit for unit in sentences(body) if old.id in cited.get(unit, ())]
+    if old.document.string("excerpt"):
+        return own or [unit for unit in sentences(body) if unit.text == old.text][:1]
+    said = {gist(unit) for unit in sentences(old.entry)}
+    return own or [unit for unit in sentences(body) if gist(unit) in said]
+
+
+def _replaced(text: str, units: list[Sentence], new: Capture | None) -> str:
+    first, *others = dict.fromkeys(unit.text for unit in units)
+    for other in others:
+        text = editing.remove(text, other)
+    if new is None:
+        return editing.remove(text, first)
+    if "\n" in new.entry:
+        return entries.append(editing.remove(text, first), [new.entry])
+    # A comment would break a table row, and would be code in a code block.
+    inline = new.entry.removeprefix("- ") if units[0].kind is Kind.PROSE else new.text
+    return editing.replace(text, first, inline)
+
+
+def _retitled(edit: Excision, note: Note, notebook: Notebook) -> Excision:
+    """A title that the night made from the old words goes with them, and so does such a name."""
+    document = Document.parse(edit.after)
+    made = set(document.fields) <= {"title", "related"} and marks.cited(note.text)
+    title = document.string("title")
+    if not (made and title) or unsupported(title, edit.removed):
+        return edit
+    if not sentences(document.body):
+        return replace(edit, after="")
+    if not unsupported(title, [document.body]):
+        return edit
+    fresh = opening_words(marks.uncited(document.body))
+    edit = replace(edit, after=document.with_field("title", fresh).text)
+    if not note.id.endswith(f"/{names.slug(title)}"):
+        return edit
+    id = next(notebook.unused_ids(note.project, fresh))
+    return replace(edit, note=id, path=notebook.path(id), renamed_from=note.path)

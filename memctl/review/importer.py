@@ -1,0 +1,150 @@
+"""Bringing existing markdown into the record. Later edits to it come in as proposals."""
+
+import hashlib
+from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
+
+from memctl.errors import GitError, MemctlError, UsageError
+from memctl.guard import Violation
+from memctl.review import commits
+from memctl.review.desk import rebase
+from memctl.review.plan import Draft
+from memctl.review.propose import propose
+from memctl.store import names, reading, sources
+from memctl.store.notes import Notebook, Problem
+from memctl.store.snapshot import Overlay
+from memctl.store.sources import Source
+from memctl.store.store import Store
+from memctl.text.phrases import counted
+
+
+@dataclass(frozen=True)
+class Update:
+    """A source that has been edited since its import, and what the guard made of that."""
+
+    note: str
+    proposal: str | None
+    violations: list[Violation]
+
+
+@dataclass
+class Imported:
+    """The outcome of an import."""
+
+    imported: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    """Files that came in, with something to say about them."""
+    updates: list[Update] = field(default_factory=list)
+
+
+def import_notes(store: Store, source: Path, project: str | None = None) -> Imported:
+    """Add each new markdown file under `source` as a note, in one commit. None is overwritten."""
+    source = source.expanduser().resolve()
+    if not source.exists():
+        raise UsageError(f"There is nothing at {source}.", "Give a folder of markdown files.")
+    if source == store.root or any(
+        source.is_relative_to(store.root / it) for it in astuple(store.folders)
+    ):
+        raise MemctlError(
+            f"{source} is already part of the store.", "There is no need to import it."
+        )
+    with store.lock():
+        run = _Import(store)
+        for path, implied in sources.project_folders(source):
+            run.take(path, names.check_project(project) if project else implied)
+        return run.finish(source.name)
+
+
+class _Import:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._view = Overlay(store.view())
+        self._notebook = Notebook(self._view, store.folders)
+        self._sources = sources.read(self._view)
+        self._recorded = dict(self._sources)
+        self._changes: dict[str, bytes | None] = {}
+        self._edited: list[tuple[str, str, str]] = []
+        self._result = Imported()
+        self._hash = store.git.run("rev-parse", "--show-object-format")
+
+    def take(self, source: Path, project: str | None) -> None:
+        """Look at a folder, or one file."""
+        base = source if source.is_dir() else source.parent
+        for file in reading.walk(source, self._store.root) if source.is_dir() else [source]:
+            name = file.relative_to(base).as_posix()
+            try:
+                data, warning = reading.read(file, base)
+                id = "/".join(filter(None, [project, names.stem(name)]))
+                if (
+                    self._take(name, id, Source(sources.portable(file), self._blob(data)), data)
+                    and warning
+                ):
+                    self._result.warnings.append(Problem(name, warning))
+            except (MemctlError, OSError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                self._result.skipped.append(Problem(name, str(reason)))
+
+    def finish(self, name: str) -> Imported:
+        """Commit the new notes, then propose the edits."""
+        self._result.imported = len(self._changes)
+        if self._sources != self._recorded:
+            what = counted(len(self._changes), "note") if self._changes else "edits"
+            subject = f"Import {what} from {name}"
+            changes = {**self._changes, **sources.write(self._sources)}
+            self._store.commit(changes, commits.message(subject, decision="import"))
+        for name, id, text in self._edited:
+            try:
+                proposed = propose(self._store, id, text)
+            except MemctlError as error:
+                self._result.skipped.append(Problem(name, str(error)))
+            else:
+                self._result.updates.append(
+                    Update(id, proposed.proposal, proposed.verdict.violations)
+                )
+        return self._result
+
+    def _take(self, name: str, id: str, source: Source, data: bytes) -> bool:
+        """Whether the file is a new note. Raises with the reason if it is skipped."""
+        twin = self._notebook.twin(id)
+        id = twin or self._notebook.place(id)
+        known = self._sources.get(id)
+        current = self._view.read(self._notebook.path(id))
+        if current == data or (known and known.blob == source.blob):
+            if known and current == data:  # Its last edit has been accepted.
+                self._sources[id] = Source(known.path, source.blob)
+            raise MemctlError(f"already imported as {id}")
+        if current is None:
+            self._notebook.reserve(id)
+            self._changes[self._notebook.path(id)] = data
+            self._view.apply({self._notebook.path(id): data})
+            self._sources[id] = source
+            return True
+        if known is None or known.path != source.path:
+            raise MemctlError(f"the note {id} exists with other text; see `memctl propose`")
+        self._sources[id], text = self._follow(
+            known, data.decode(), current.decode(errors="replace")
+        )
+        if text.encode() == current:
+            raise MemctlError(f"already imported as {id}")
+        self._edited.append((name, id, text))
+        return False
+
+    def _follow(self, known: Source, new: str, current: str) -> tuple[Source, str]:
+        """The note as it would be with its source's edits, and the record of that source."""
+        git, base, offered = self._store.git, self._text(known.blob), self._text(known.offered)
+        if base and offered and rebase(git, Draft(base, offered), current) == current:
+            known, base = Source(known.path, known.offered), offered
+        blob = git.run("hash-object", "-w", "--stdin", stdin=new.encode())
+        merged = rebase(git, Draft(base, new), current) if base else None
+        return replace(known, offered=blob), merged or new
+
+    def _text(self, blob: str) -> str:
+        """An earlier text of a source, if git still has it."""
+        try:
+            return next(self._store.git.blobs([blob])).decode() if blob else ""
+        except GitError:
+            return ""
+
+    def _blob(self, data: bytes) -> str:
+        return hashlib.new(self._hash, b"blob %d\0%s" % (len(data), data)).hexdigest()

@@ -1,0 +1,103 @@
+"""The one way in which words really leave a store."""
+
+import shutil
+from dataclasses import dataclass
+
+from memctl.guard.rules import unsupported
+from memctl.review import commits
+from memctl.review.branch import Branch
+from memctl.review.decisions import deciding
+from memctl.review.excision import excise
+from memctl.review.plan import Plan
+from memctl.store import sources
+from memctl.store.captures import Capture, Captures
+from memctl.store.notes import Note, Notebook
+from memctl.store.snapshot import Overlay, Snapshot
+from memctl.store.store import Store
+from memctl.text import marks
+from memctl.text.sentences import one_line
+
+
+@dataclass(frozen=True)
+class Purged:
+    """What a purge removed, and what it could not."""
+
+    captures: list[str]
+    notes: list[str]
+    """The notes that were edited or deleted."""
+    still_in: list[str]
+    """Files that hold the same words for reasons of their own."""
+    paths: list[str]
+    """The files whose old versions hold the words."""
+
+
+def purge(store: Store, target: Capture | Note) -> Purged:
+    """Remove a capture or a note from main, the review branch and the caches."""
+    words = [target.text] if isinstance(target, Capture) else [target.document.body]
+    with deciding(store) as plans:
+        files = Overlay(store.tip())
+        captures = Captures(files, store.folders)
+        doomed = _entangled(target, captures)
+        changes: dict[str, bytes | None] = {}
+        notes = []
+        if isinstance(target, Note):
+            changes[target.path], notes = None, [target.id]
+            changes |= sources.without(files, target.id)
+        for capture in doomed:
+            files.apply(changes)
+            edit = excise(capture, Notebook(files, store.folders))
+            changes |= {**edit.changes, captures.path(capture): None}
+            notes += filter(None, [edit.note])
+        files.apply(changes)
+        store.commit(changes, commits.message("Purge", purge="yes"))
+        words += (capture.text for capture in doomed if not capture.action)
+        ids = [capture.id for capture in doomed]
+        left = filter(None, (plan.without(ids) for plan in plans))
+        plans[:] = [plan for plan in left if plan.note != target.id and not _tainted(plan, words)]
+    with store.lock():
+        Branch(store).forget_past()
+        kept = [alert for alert in store.journal.get("alerts", []) if not _quotes(alert, words)]
+        store.journal.put("alerts", kept)
+        shutil.rmtree(store.root / ".memctl", ignore_errors=True)
+    return Purged(ids, sorted(set(notes)), _still_in(store.view(), store, words), sorted(changes))
+
+
+def _entangled(target: Capture | Note, captures: Captures) -> list[Capture]:
+    """The captures that hold the target's words, and the requests about any of them."""
+    everything = captures.holding(b"")
+    if isinstance(target, Note):
+        cited = marks.cited(target.text)
+        own = [it for it in everything if it.id in cited or it.note == target.id]
+    else:
+        own = [it for it in everything if it.says(target.text)]
+    ids = {target.id, *(capture.id for capture in own)}
+    return [it for it in everything if it.id in ids or it.target in ids]
+
+
+def _tainted(plan: Plan, words: list[str]) -> bool:
+    """Whether a plan's draft has the words, or its title was made from them."""
+    titled = bool(plan.title) and not unsupported(plan.title, words)
+    return titled or (plan.draft is not None and _holds(plan.draft.text, words))
+
+
+def _holds(text: str, words: list[str]) -> bool:
+    said = one_line(marks.uncited(text)).lower()
+    return any(it.strip() and one_line(marks.uncited(it)).lower() in said for it in words)
+
+
+def _quotes(alert: dict[str, list[str]], words: list[str]) -> bool:
+    """Whether an alert quotes all of the words, or some of them."""
+    quotes = alert.get("quotes", [])
+    parts = [quote.rpartition(": ")[2] for quote in quotes]
+    return _holds(" ".join(quotes), words) or _holds(" ".join(words), parts)
+
+
+def _still_in(view: Snapshot, store: Store, words: list[str]) -> list[str]:
+    paths = [
+        it for it in view.paths(".") if it.endswith((".md", ".toml")) and it != store.folders.brief
+    ]
+    return [
+        path
+        for path, data in view.read_many(paths).items()
+        if _holds(data.decode(errors="replace"), words)
+    ]

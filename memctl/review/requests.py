@@ -1,0 +1,188 @@
+"""`correct`, `forget`, `flag` and `restore`: at once where the caller may, else as a proposal."""
+
+from dataclasses import dataclass
+
+from memctl import thresholds
+from memctl.errors import MemctlError, NoMatchError, UsageError
+from memctl.review import commits
+from memctl.review.amendments import amend
+from memctl.review.branch import Branch
+from memctl.review.decisions import RefusedError, record_arrivals
+from memctl.review.desk import Desk
+from memctl.review.plan import Plan
+from memctl.store import inbox
+from memctl.store.caller import Caller
+from memctl.store.captures import Action, Capture, Captures, Status
+from memctl.store.details import Details
+from memctl.store.journal import Alert
+from memctl.store.notes import Note, Notebook
+from memctl.store.snapshot import Overlay
+from memctl.store.store import Store
+from memctl.text import marks, secrets
+from memctl.text.blocks import Kind
+from memctl.text.citations import sources
+from memctl.text.document import Value
+from memctl.text.phrases import one_with
+from memctl.text.sentences import Sentence, sentences
+from memctl.text.words import NEGATIONS, terms
+
+_INHERITED = "tags", "kind", "key"
+
+
+@dataclass(frozen=True)
+class Requested:
+    """What came of a request."""
+
+    id: str
+    """The request's own capture. For a correction, that is the new text."""
+    target: str
+    """The capture that holds the old words, or will."""
+    old: str
+    note: str | None
+    applied: bool
+    proposal: str | None = None
+    successor: str = ""
+    """After a restore: what had replaced the old words, and still stands."""
+
+
+class Requests:
+    """One caller's requests."""
+
+    def __init__(self, store: Store, caller: Caller) -> None:
+        self._store = store
+        self._caller = caller
+        view = caller.view(store.view(), store.folders)
+        self._captures = Captures(view, store.folders)
+        self._notebook = Notebook(view, store.folders)
+
+    def correct(
+        self,
+        id: str,
+        text: str,
+        old: str | None = None,
+        details: Details | None = None,
+        *,
+        trap: bool = False,
+    ) -> Requested:
+        """Supersede a capture, or the sentence of a note that has the words `old`."""
+        target, sentence = self._target(id, old, like=text)
+        fields: dict[str, Value] = {}
+        if isinstance(target, Capture):
+            document = target.document
+            fields = {key: document.fields[key] for key in _INHERITED if key in document.fields}
+            if target.says(secrets.mask(text)) and not details:
+                raise MemctlError(f"{target.id} says that already.")
+        trap |= target.trap if isinstance(target, Capture) else marks.has_trap_mark(sentence)
+        fields |= details.fields() if details else {}
+        return self._submit(Action.CORRECT, target, text, fields | {"old": sentence}, trap=trap)
+
+    def forget(
+        self, id: str, old: str | None, by: str | None, reason: str, *, flag: bool
+    ) -> Requested:
+        """Hide a capture, a note, or the sentence of a note that has the words `old`."""
+        target, sentence = self._target(id, old)
+        fields: dict[str, Value] = {"old": sentence, "by": self._find(by).id if by else ""}
+        if fields["by"] == target.id:
+            raise UsageError(f"{id} cannot replace itself.")
+        action = Action.FLAG if flag else Action.FORGET
+        return self._submit(action, target, reason or "no reason given", fields)
+
+    def restore(self, id: str) -> Requested:
+        """Bring back a capture, or a forgotten note."""
+        target = self._captures.get(id) or self.forgotten_note(id)
+        if target is None:
+            raise NoMatchError(f"Nothing forgotten has the id {id}.", "See `memctl history`.")
+        return self._submit(Action.RESTORE, target, "no reason given", {})
+
+    def forgotten_note(self, id: str) -> Capture | None:
+        """The capture that holds a note which is no longer there."""
+        held = [] if id in self._notebook else self._captures.holding(b"\nexcerpt: note")
+        return next(
+            (it for it in reversed(held) if (it.note, it.status) == (id, Status.FORGOTTEN)), None
+        )
+
+    def _find(self, id: str) -> Capture | Note:
+        return self._captures.get(id) or self._notebook.require(id)
+
+    def _target(self, id: str, old: str | None, like: str = "") -> tuple[Capture | Note, str]:
+        """What is meant, and its sentence if it is part of a note."""
+        found = self._find(id)
+        if isinstance(found, Capture) or not (old or like):
+            return found, ""
+        body = found.document.body
+        units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
+        text = (
+            one_with(old, [unit.text for unit in units], "sentence")
+            if old
+            else _most_like(like, units)
+        )
+        cited = sources(body, lambda id: it.entry if (it := self._captures.get(id)) else "")
+        for id in (id for unit, ids in cited.items() if unit.text == text for id in ids):
+            capture = self._captures.get(id)
+            if capture and sum(id in ids for ids in cited.values()) == 1:
+                return capture, ""  # The sentence is all of one capture.
+        return found, text
+
+    def _submit(
+        self,
+        action: Action,
+        target: Capture | Note,
+        text: str,
+        fields: dict[str, Value],
+        *,
+        trap: bool = False,
+    ) -> Requested:
+        store, caller, branch = self._store, self._caller, Branch(self._store)
+        fields = {"author": caller.author, **fields, "action": action.value, "target": target.id}
+        request = Capture.create(secrets.mask(text), target.project, trap=trap, fields=fields)
+        own = isinstance(target, Capture) and (target.author, target.status) == (
+            caller.author,
+            Status.PENDING,
+        )
+        at_once = action is not Action.FLAG and (caller.is_owner or own)
+        with store.lock():
+            inbox.commit_waiting(store)
+            request = next(filter(request.asks_the_same, self._captures.pending()), request)
+            main, saved = store.tip(), self._captures.save(request)
+            files = Overlay(main)
+            files.apply(saved)
+            amendment = amend(request, files, store.folders)
+            plan = Plan.amending(request.id)
+            desk = Desk(store, main, saved).lay([plan])
+            for refusal in desk.refusals:
+                raise RefusedError(refusal.note, refusal.violations, refusal.reason)
+            if at_once:
+                subject = commits.subject(desk.proposals[0])
+                store.commit(
+                    {**saved, **amendment.changes}, commits.message(subject, decision=action)
+                )
+                record_arrivals(store, [request.id, amendment.target.id])
+            elif main.read(self._captures.path(request)) is None:
+                store.commit(saved, f"Capture {request.id}")
+            if action is Action.FLAG:
+                said = f"{caller.author} flagged {target.id}. `memctl purge` removes it for good."
+                store.journal.alert(Alert("flag", said, (request.text,)))
+            branch.refresh([] if at_once else [plan])
+        return Requested(
+            request.id,
+            amendment.target.id,
+            amendment.target.text,
+            amendment.edit.note,
+            at_once,
+            None if at_once else plan.id,
+            amendment.target.superseded_by if action is Action.RESTORE else "",
+        )
+
+
+def _most_like(text: str, units: list[Sentence]) -> str:
+    """The one sentence that a correction is clearly about."""
+    new = set(terms(text)) - NEGATIONS
+    said = {unit.text: set(terms(unit.text)) for unit in units if unit.kind is not Kind.HEADING}
+    shares = {old: len(new & its) / max(len(new | its), 1) for old, its in said.items()}
+    close = [old for old, share in shares.items() if share >= thresholds.CORRECTION_OVERLAP]
+    if len(close or said) != 1:
+        raise UsageError(
+            "It is not clear which sentence of the note this corrects.",
+            'Name it with --old "SOME OF ITS WORDS".',
+        )
+    return next(iter(close or said))

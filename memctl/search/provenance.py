@@ -1,0 +1,90 @@
+"""Where a line came from, and what became of a capture."""
+
+from dataclasses import dataclass
+
+from memctl.errors import MemctlError
+from memctl.store.captures import Capture, Captures
+from memctl.store.git import Git
+from memctl.store.notes import Note
+from memctl.text import marks
+from memctl.text.blocks import Kind
+from memctl.text.citations import sources
+from memctl.text.sentences import Sentence, one_line, sentences
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One sentence of a note, and its captures or, with none, the commit that wrote it."""
+
+    line: int
+    text: str
+    captures: list[Capture]
+    commit: str
+
+
+def chain(captures: Captures, capture: Capture) -> list[Capture]:
+    """Everything that a capture replaced or was replaced by, and itself, oldest first."""
+    found = {capture.id: capture}
+    queue = [capture]
+    while queue:
+        current = queue.pop()
+        earlier = captures.holding(f"\nsuperseded_by: {current.id}".encode())
+        for linked in filter(None, [*earlier, captures.get(current.superseded_by)]):
+            if linked.id not in found:
+                found[linked.id] = linked
+                queue.append(linked)
+
+    def steps_to_last(it: Capture) -> int:
+        seen = {it.id}
+        while it.superseded_by in found and it.superseded_by not in seen:
+            it = found[it.superseded_by]
+            seen.add(it.id)
+        return len(seen)
+
+    return sorted(found.values(), key=lambda it: (-steps_to_last(it), it.created))
+
+
+def of_note(captures: Captures, id: str, note: Note | None) -> list[Capture]:
+    """The captures that a note cites, or that were once filed in it."""
+    cited = marks.cited(note.text) if note else set()
+    return [it for it in captures.holding(b"\nnote:") if it.note == id or it.id in cited]
+
+
+def origins(
+    git: Git | None, captures: Captures, note: Note, where: int | str | None
+) -> list[Origin]:
+    """The origin of a note's sentences: those on a line, those with some words, or all of them."""
+    body, offset = note.document.body, note.document.header.count("\n") + 1
+
+    def wanted(unit: Sentence) -> bool:
+        if isinstance(where, int):
+            return unit.line <= where - offset <= unit.last_line
+        return one_line(where or "").casefold() in unit.text.casefold()
+
+    units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN and wanted(unit)]
+    if not units:
+        raise MemctlError(f"{note.id} has no such line.", f"`memctl show {note.id}` prints it.")
+    cited = sources(body, lambda id: found.entry if (found := captures.get(id)) else "")
+    blamed = _blame(git, note.path) if git else {}
+    return [
+        Origin(
+            unit.line + offset,
+            unit.text,
+            list(filter(None, map(captures.get, cited.get(unit, [])))),
+            blamed.get(unit.line + offset, ""),
+        )
+        for unit in units
+    ]
+
+
+def _blame(git: Git, path: str) -> dict[int, str]:
+    """The commit of each line of a file in the work tree, as its short id and subject."""
+    found, subjects, commit = {}, {}, ""
+    for line in (git.ask("blame", "--porcelain", "--", path) or "").split("\n"):
+        head, _, rest = line.partition(" ")
+        if len(head) >= 40 and head.isalnum():
+            commit = head
+            found[int(rest.split()[1])] = commit
+        elif head == "summary":
+            subjects[commit] = f"{commit[:7]} {rest}" if commit.strip("0") else "not yet committed"
+    return {number: subjects[commit] for number, commit in found.items()}

@@ -1,0 +1,98 @@
+"""Where imported notes came from, and what their files said at the time."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from memctl.errors import MemctlError
+from memctl.store import names
+from memctl.store.git import Changes, Git
+from memctl.store.snapshot import Snapshot
+
+FILE = ".memctl-sources.json"
+_AGENT_FILES = {"claude.md", "claude.local.md", "agents.md", "gemini.md"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """An imported file."""
+
+    path: str
+    """With `~` for the home folder, so that it holds on another machine."""
+    blob: str
+    """Git's id for its text when it was last taken in."""
+    offered: str = ""
+    """The same for a later text that was proposed, and may since have been accepted."""
+
+
+def read(files: Snapshot) -> dict[str, Source]:
+    """The source of each imported note, by the note's id."""
+    try:
+        return {id: Source(**it) for id, it in json.loads(files.read(FILE) or b"{}").items()}
+    except (AttributeError, TypeError, ValueError) as error:
+        raise MemctlError(f"{FILE} is not valid: {error}.", "Mend it, or delete it.") from error
+
+
+def write(sources: dict[str, Source]) -> Changes:
+    """The change that records these sources, one to a line so that clones merge."""
+    lines = (
+        f"{json.dumps(id)}: {json.dumps({k: v for k, v in asdict(it).items() if v})}"
+        for id, it in sorted(sources.items())
+    )
+    return {FILE: ("{\n" + ",\n".join(lines) + "\n}\n").encode()}
+
+
+def without(files: Snapshot, note: str) -> Changes:
+    """The change that forgets one note's source."""
+    sources = read(files)
+    return write(sources) if sources.pop(note, None) else {}
+
+
+def portable(path: Path) -> str:
+    """A path as it is recorded."""
+    home = Path.home().resolve()
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+
+
+def project_folders(source: Path) -> list[tuple[Path, str | None]]:
+    """What to import from a path, each with the project that its place implies."""
+    if source.is_file():
+        ours = source.name.lower() in _AGENT_FILES
+        common = Git(source.parent).common_folder() if ours else None
+        if (
+            ours
+            and source.parent.name.startswith(".")
+            and source.parent.parent == Path.home().resolve()
+        ):
+            return [(source, names.GLOBAL)]
+        folder = source.parent.parent if source.parent.name.startswith(".") else source.parent
+        return [(source, names.project_name(common or folder) if ours else None)]
+    patterns = "projects/-*/memory", "-*/memory"
+    memories = sorted(folder for pattern in patterns for folder in source.glob(pattern))
+    if source.name.startswith("-") and (source / "memory").is_dir():
+        memories = [source / "memory"]
+    elif source.name == "memory" and source.parent.name.startswith("-"):
+        memories = [source]
+    return [(it, _claude_project(it.parent.name)) for it in memories] or [(source, None)]
+
+
+def _claude_project(flat: str) -> str:
+    """Claude Code names a project's folder by its path, with a dash for each other character."""
+    folder = _unflatten(Path("/"), flat)
+    return names.project_name(folder) if folder else names.slug(flat.rpartition("-")[2], "project")
+
+
+def _unflatten(folder: Path, flat: str) -> Path | None:
+    """The folder on this machine that flattens to `flat`, if there is one."""
+    if not flat:
+        return folder
+    try:
+        children = sorted(folder.iterdir())
+    except OSError:
+        return None
+    for child in children:
+        part = "-" + re.sub(r"[^A-Za-z0-9]", "-", child.name)
+        if f"{flat}-".startswith(f"{part}-") and (found := _unflatten(child, flat[len(part) :])):
+            return found
+    return None

@@ -1,0 +1,115 @@
+import re
+
+import pytest
+
+from tests.helpers import git, read, write_files
+
+RULES = "# Rules\n\nUse pnpm.\n\nNever push to main.\n"
+
+
+def ids(memory):
+    return [card.note.id for card in memory.catalogue().cards]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def rules(empty, tmp_path):
+    git(tmp_path, "init", "app")
+    path = write_files(tmp_path / "app", {"CLAUDE.md": RULES}) / "CLAUDE.md"
+    empty.import_notes(path)
+    return path
+
+
+def test_agent_files_go_to_their_project_and_are_recorded(empty, rules, home):
+    empty.import_notes(write_files(home, {".claude/CLAUDE.md": "Be brief."}) / ".claude/CLAUDE.md")
+    assert ids(empty) == ["app/CLAUDE", "global/CLAUDE"]
+    assert '"~/.claude/CLAUDE.md"' in (empty.store.root / ".memctl-sources.json").read_text()
+
+
+def test_a_second_import_adds_nothing_even_after_the_note_changed(empty, rules):
+    empty.correct("app/CLAUDE", "Use bun.", old="pnpm")
+    for change in (lambda: None, lambda: empty.forget("app/CLAUDE")):
+        change()
+        tips = git(empty, "show-ref")
+        again = empty.import_notes(rules)
+        assert (again.imported, again.updates, git(empty, "show-ref")) == (0, [], tips)
+
+
+def test_later_edits_come_in_as_guarded_proposals(empty, rules):
+    empty.correct("app/CLAUDE", "Use bun.", old="pnpm")
+    for added in ("\nTests are in t/.\n", "\nTests are in t/.\n\nDocs are in d/.\n"):
+        rules.write_text(RULES + added)
+        (update,) = empty.import_notes(rules).updates
+        assert added not in read(empty, "app/CLAUDE")
+        empty.accept([update.proposal])
+        assert read(empty, "app/CLAUDE").endswith(added)
+    assert "Use bun." in read(empty, "app/CLAUDE")
+    assert empty.import_notes(rules).updates == []
+    rules.write_text(rules.read_text().replace("Never push to main.\n", ""))
+    (update,) = empty.import_notes(rules).updates
+    assert (update.proposal, update.violations[-1].text) == (None, "Never push to main.")
+
+
+def test_claude_codes_memory_folders(empty, home, tmp_path):
+    (tmp_path / "code" / "my-app").mkdir(parents=True)
+    flat = re.sub(r"[^A-Za-z0-9]", "-", str(tmp_path / "code" / "my-app"))
+    header = (
+        "---\nname: Terse replies\ndescription: dislikes waffle\nmetadata:\n  type: feedback\n---\n"
+    )
+    files = {
+        f"projects/{flat}/memory/terse.md": header + "Keep it short.",
+        f"projects/{flat}/session.jsonl": "{}",
+        "projects/-gone-elsewhere-api/memory/MEMORY.md": "- [x](x.md)",
+        "plugins/README.md": "Not memory.",
+    }
+    assert empty.import_notes(write_files(home / ".claude", files)).imported == 2
+    assert ids(empty) == ["api/MEMORY", "my-app/terse"]
+    (hit,) = empty.recall("waffle", kind="feedback", keywords=True)
+    assert hit.title == "Terse replies"
+
+
+def test_a_vault_twice_with_its_links_and_without_its_app_folders(empty, tmp_path, cli):
+    files = {
+        "A.md": "See [[B|alias]], [[Bee#Top]], [[Coffee Notes]] and [[Nowhere]].",
+        "deep/B.md": "---\naliases: [Bee]\n---\nx",
+        "kb/coffee.md": "---\ntitle: Coffee Notes\npermalink: kb/brew\n---\n- [tip] Grind #fine",
+        ".obsidian/app.json": "{}",
+        ".trash/old.md": "x",
+    }
+    vault = write_files(tmp_path / "vault", files)
+    before = snapshot(vault)
+    first, second = (cli("import", vault, "--json").json for _ in range(2))
+    assert (first["imported"], second["imported"], snapshot(vault)) == (3, 0, before)
+    assert [skip["path"] for skip in first["skipped"]] == [".obsidian", ".trash"]
+    links = {"B": "deep/B", "Bee": "deep/B", "Coffee Notes": "kb/coffee", "Nowhere": None}
+    assert cli("show", "A", "--json").json["links"] == links
+    assert empty.get("memory://kb/brew").id == empty.recall(tags=["fine"])[0].id == "kb/coffee"
+
+
+CLEAN = "---\ntitle: Café\ntags: [x]\n---\nNever heat the crème brûlée.\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        '+++\ntitle = "Café"\ntags = ["x"]\n+++\nNever heat the crème brûlée.\n'.encode(),
+        CLEAN.replace("é", "e\u0301").encode(),
+    ],
+    ids=["bom", "utf-16", "cp1252", "toml", "decomposed"],
+)
+def test_files_as_people_save_them_read_like_clean_ones(empty, tmp_path, data):
+    empty.import_notes(write_files(tmp_path / "in", {"Заметка.MD": data}))
+    (hit,) = empty.recall("crème brûlée", tags=["x"], keywords=True)
+    assert (hit.id, hit.title[:3], hit.line, hit.trap, hit.confident) == (
+        "Заметка",
+        "Caf",
+        5,
+        True,
+        True,
+    )
