@@ -13,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from memctl import Memory
+from memctl.choice import Choice
 from memctl.models import crew
 from memctl.night.filing import Filer
 from memctl.search.vectors import Similarity
@@ -26,7 +27,7 @@ def main() -> None:
     options = parser.parse_args()
     rows = map(json.loads, (options.data / "captures.jsonl").read_text().splitlines())
     real = [row for row in rows if row["expect"] != "scrap"]
-    models = crew.assemble(crew.Choice(), print, language_models=not options.no_model)
+    models = crew.assemble(Choice(), print, language_models=not options.no_model)
     outcomes: Counter[str] = Counter()
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:

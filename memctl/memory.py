@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from memctl.choice import Choice
 from memctl.errors import MemctlError
 from memctl.models import crew
 from memctl.night.report import Report
@@ -233,15 +234,15 @@ class Memory:
     # The night
 
     @property
-    def model_choice(self) -> crew.Choice:
+    def model_choice(self) -> Choice:
         """The models that this store's settings and the environment ask for."""
-        return crew.Choice(**asdict(self.store.config.models.with_environment()))
+        return self.store.config.models.with_environment()
 
     def consolidate(
         self,
         *,
         dry_run: bool = False,
-        models: crew.Crew | crew.Choice | None = None,
+        models: crew.Crew | Choice | None = None,
         language_models: bool = True,
         minutes: float | None = None,
     ) -> Report:

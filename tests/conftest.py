@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memctl import Memory
+from memctl.choice import Choice
 from memctl.cli.app import run
 from memctl.models import crew, hub
 from tests.helpers import NOTES, ChatServer, commit_files
@@ -44,7 +45,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def embedder():
-    return crew.load_embedder(crew.Choice(), print)
+    return crew.load_embedder(Choice(), print)
 
 
 @pytest.fixture

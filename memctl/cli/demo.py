@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
+from memctl.choice import SCORER, Choice
 from memctl.cli import output
 from memctl.cli.guard import print_verdict
 from memctl.cli.night import print_report
 from memctl.cli.progress import progress_bar
 from memctl.errors import MemctlError, UsageError
 from memctl.memory import Memory
-from memctl.models import hub, roles
-from memctl.models.crew import Choice
+from memctl.models import hub
 from memctl.review.branch import NAME
 from memctl.text.phrases import counted
 
@@ -59,9 +59,9 @@ def _fill(memory: Memory) -> None:
 
 def _night(memory: Memory) -> None:
     output.heading("2. The night")
-    if hub.has_llama() and not hub.locate(roles.SCORER):
+    if hub.has_llama() and not hub.locate(SCORER):
         output.hint("The first run downloads two small models, 300 MB in all.")
-    models = Choice(writer=roles.SCORER if hub.has_llama() else "")
+    models = Choice(writer=SCORER if hub.has_llama() else "")
     with progress_bar() as progress:
         report = Memory(memory.store.root, progress=progress, say=output.hint).consolidate(
             models=models

@@ -1,17 +1,15 @@
 """`model pull` and `model list`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from memctl.choice import Choice
 from memctl.cli import output
 from memctl.cli.options import AsJson, StorePath, memory_if_any
 from memctl.cli.shapes import Json
 from memctl.models import hub
-from memctl.models.crew import Choice
-from memctl.store.config import ModelSettings
 
 app = typer.Typer(help="Download and list the local models.", no_args_is_help=True)
 
@@ -51,7 +49,7 @@ def list_models(store: StorePath = None, as_json: AsJson = False) -> None:
 
 def _choice(store: Path | None) -> Choice:
     memory = memory_if_any(store)
-    return memory.model_choice if memory else Choice(**asdict(ModelSettings().with_environment()))
+    return memory.model_choice if memory else Choice().with_environment()
 
 
 def _describe(name: str, choice: Choice) -> Json:

@@ -3,37 +3,11 @@
 import os
 from dataclasses import dataclass, field
 
-from memctl import thresholds
+from memctl.choice import Choice
 from memctl.errors import ModelError
-from memctl.models import hub, roles
+from memctl.models import hub
 from memctl.models.roles import Embedder, Scorer, Writer
 from memctl.progress import Say
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which models the owner asked for. An empty name means the default."""
-
-    embedder: str = ""
-    scorer: str = ""
-    writer: str = ""
-    server: str = ""
-    context: int = thresholds.WRITER_CONTEXT
-
-    @property
-    def names(self) -> dict[str, str]:
-        """The model for each role."""
-        return {
-            "embedder": self.embedder or roles.EMBEDDER,
-            "scorer": self.scorer or roles.SCORER,
-            "writer": self.writer or ("default" if self.server else roles.WRITER),
-        }
-
-    @property
-    def local_names(self) -> list[str]:
-        """The models that run on this machine, each once."""
-        local = (name for role, name in self.names.items() if role != "writer" or not self.server)
-        return list(dict.fromkeys(local))
 
 
 @dataclass

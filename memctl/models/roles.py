@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 
-EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-SCORER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WRITER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
 
 @dataclass(frozen=True)
 class Question:

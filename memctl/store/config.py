@@ -3,13 +3,14 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import platformdirs
 
 from memctl import thresholds
+from memctl.choice import Choice
 from memctl.errors import MemctlError
 from memctl.store import files, names
 
@@ -78,25 +79,6 @@ class NightSettings:
 
 
 @dataclass(frozen=True)
-class ModelSettings:
-    """The `[models]` table. An empty name means the default."""
-
-    embedder: str = ""
-    scorer: str = ""
-    writer: str = ""
-    server: str = ""
-    context: int = thresholds.WRITER_CONTEXT
-
-    def with_environment(self) -> Self:
-        """These settings, overridden by MEMCTL_MODEL and MEMCTL_SERVER."""
-        return replace(
-            self,
-            writer=os.environ.get("MEMCTL_MODEL") or self.writer,
-            server=os.environ.get("MEMCTL_SERVER") or self.server,
-        )
-
-
-@dataclass(frozen=True)
 class SearchSettings:
     """The `[search]` table."""
 
@@ -113,7 +95,7 @@ class SearchSettings:
             raise ValueError('each of `time_words` is a phrase, as in ayer = "yesterday"')
 
 
-_Table = TypeVar("_Table", SearchSettings, Folders, GuardSettings, NightSettings, ModelSettings)
+_Table = TypeVar("_Table", SearchSettings, Folders, GuardSettings, NightSettings, Choice)
 
 
 @dataclass(frozen=True)
@@ -124,7 +106,7 @@ class Config:
     folders: Folders = field(default_factory=Folders)
     guard: GuardSettings = field(default_factory=GuardSettings)
     night: NightSettings = field(default_factory=NightSettings)
-    models: ModelSettings = field(default_factory=ModelSettings)
+    models: Choice = field(default_factory=Choice)
     search: SearchSettings = field(default_factory=SearchSettings)
     namespaces: dict[str, list[str]] = field(default_factory=dict)
 
@@ -146,7 +128,7 @@ class Config:
                 _table(Folders, data, "folders"),
                 _table(GuardSettings, data, "guard"),
                 _table(NightSettings, data, "night"),
-                _table(ModelSettings, data, "models"),
+                _table(Choice, data, "models"),
                 _table(SearchSettings, data, "search"),
                 _namespaces(data.get("namespaces", {})),
             )

@@ -4,8 +4,9 @@ import shutil
 import numpy as np
 import pytest
 
+from memctl.choice import SCORER
 from memctl.errors import ModelError
-from memctl.models import hub, roles
+from memctl.models import hub
 from tests.helpers import (
     ABOUT_BACKUPS,
     MORE_BACKUPS,
@@ -68,7 +69,7 @@ def test_a_path_must_be_a_gguf_file(cli, tmp_path):
 def test_a_truncated_model_names_the_cure(tmp_path):
     from memctl.models.llama import LlamaScorer
 
-    with hub.pull(roles.SCORER, print).open("rb") as whole:
+    with hub.pull(SCORER, print).open("rb") as whole:
         write_files(tmp_path, {"cut.gguf": whole.read(5_000_000)})
     with pytest.raises(ModelError, match="model pull --force"):
         LlamaScorer("cut", tmp_path / "cut.gguf").likelihood("a", " b")
@@ -78,7 +79,7 @@ def test_a_truncated_model_names_the_cure(tmp_path):
 def test_the_converted_scorer_knows_english_and_never_cuts_its_input():
     from memctl.models.llama import LlamaScorer
 
-    scorer = LlamaScorer("small", hub.pull(roles.SCORER, print))
+    scorer = LlamaScorer("small", hub.pull(SCORER, print))
     context = "One, two, three, four, five, six,"
     expected = scorer.likelihood(context, " seven, eight")
     assert expected > -1 > scorer.likelihood(context, " banana, Tuesday")
@@ -88,12 +89,12 @@ def test_the_converted_scorer_knows_english_and_never_cuts_its_input():
 
 @pytest.mark.llm
 def test_a_whole_night_with_the_real_small_model(memory, cli, monkeypatch):
-    monkeypatch.setenv("MEMCTL_MODEL", roles.SCORER)
+    monkeypatch.setenv("MEMCTL_MODEL", SCORER)
     texts = [ABOUT_BACKUPS, MORE_BACKUPS, YET_MORE_BACKUPS, NEW_SUBJECT]
     for text in texts:
         memory.remember(text, "ops")
     report = cli("consolidate", "--json").json
-    assert report["model"] == report["models"]["scorer"] == roles.SCORER
+    assert report["model"] == report["models"]["scorer"] == SCORER
     assert [capture["decision"] for capture in report["captures"]] == ["join"] * 3 + ["new"]
     assert cli("review", "accept", "--all").code == 0
     notes = " ".join(all_notes(memory).lower().split())

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 import pytest
 
 from memctl import Memory, thresholds
+from memctl.choice import EMBEDDER
+from memctl.models import hub
 from memctl.search import periods
 from memctl.store import journal
 from tests.helpers import ABOUT_BACKUPS, NEW_SUBJECT, NOTES, TRAP, commit_files, git, write_files
@@ -104,10 +106,8 @@ def test_a_damaged_index_is_rebuilt_and_answers_the_same(memory, root, damage):
 
 
 def test_another_embedder_embeds_again_and_a_missing_one_is_named(memory, tmp_path):
-    from memctl.models import hub, roles
-
     assert [memory.index().embedded for _ in range(2)] == [3, 0]
-    (tmp_path / "copy").symlink_to(hub.locate(roles.EMBEDDER).parent)
+    (tmp_path / "copy").symlink_to(hub.locate(EMBEDDER).parent)
     assert configure(memory, f'[models]\nembedder = "{tmp_path}/copy"').index().embedded == 3
     found = configure(memory, '[models]\nembedder = "/no/such/folder"').recall("Celery")
     assert (found.mode, ids(found)) == ("keywords", ["ops/queue"])
