@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import output
-from memctl.cli.editor import edit
+from memctl.cli.editor import edit, keeping
 from memctl.cli.options import AsJson, OwnProject, StorePath, read_text
 from memctl.errors import UsageError
 from memctl.memory import Memory
@@ -39,22 +39,24 @@ def remember(
     memory = Memory(store)
     project = project or memory.current_project()
     words = " ".join(text or [])
-    if editor or (not text and sys.stdin.isatty()):
+    typed = editor or (not text and sys.stdin.isatty())
+    if typed:
         words = edit(words)
     elif not text or words == "-":
         words = read_text(Path("-"))
-    result = memory.remember(
-        words,
-        project,
-        trap=trap,
-        tags=tag or (),
-        kind=kind,
-        outcome=outcome,
-        tools=tool or (),
-        branch=branch or memory.current_branch(),
-        key=key,
-        expires=expires,
-    )
+    with keeping(words if typed else ""):
+        result = memory.remember(
+            words,
+            project,
+            trap=trap,
+            tags=tag or (),
+            kind=kind,
+            outcome=outcome,
+            tools=tool or (),
+            branch=branch or memory.current_branch(),
+            key=key,
+            expires=expires,
+        )
     if as_json:
         output.emit(result)
     elif result.id is None:

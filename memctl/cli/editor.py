@@ -4,10 +4,14 @@ import os
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from memctl.cli import output
 from memctl.cli.options import read_text
 from memctl.errors import MemctlError
+from memctl.text import secrets
 
 
 def edit(text: str) -> str:
@@ -24,3 +28,16 @@ def edit(text: str) -> str:
                 "Set VISUAL or EDITOR to an editor that waits until you close it.",
             ) from error
         return read_text(path)
+
+
+@contextmanager
+def keeping(text: str) -> Iterator[None]:
+    """Around the use of typed text: if that fails, save the text and say where."""
+    try:
+        yield
+    except (MemctlError, OSError):
+        if text.strip():
+            with tempfile.NamedTemporaryFile(prefix="memctl-", suffix=".md", delete=False) as file:
+                file.write(secrets.mask(text).encode())
+            output.hint(f"What you typed is in {file.name}.")
+        raise

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import output, shapes, stepper
-from memctl.cli.editor import edit
+from memctl.cli.editor import edit, keeping
 from memctl.cli.options import AsJson, StorePath, interactive, read_text
 from memctl.cli.proposals import print_proposal, print_proposals
 from memctl.errors import UsageError
@@ -87,7 +87,9 @@ def edit_proposal(
     memory = Memory(store)
     shown = memory.proposal(name)
     text = read_text(file) if file else edit(shown.after)
-    _print_accepted([memory.accept_edited(shown.id, text, revision=shown.revision)], as_json)
+    with keeping("" if file else text):
+        accepted = memory.accept_edited(shown.id, text, revision=shown.revision)
+    _print_accepted([accepted], as_json)
 
 
 @app.command()

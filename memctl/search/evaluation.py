@@ -7,6 +7,7 @@ from statistics import fmean
 
 from memctl.errors import MemctlError
 from memctl.search.hits import Hit
+from memctl.store.names import fold
 
 DEPTH = 20
 """How many hits are looked at. An answer below that has a reciprocal rank of 0."""
@@ -47,7 +48,8 @@ def parse(text: str) -> list[Question]:
             row = json.loads(line)
             answers = row.get("answers") or []
             answers = [answers] if isinstance(answers, str) else list(map(str, answers))
-            kind = str(row.get("kind") or ("answerable" if answers else "unanswerable"))
+            kind = fold(str(row.get("kind") or "")).strip()
+            kind = kind or ("answerable" if answers else "unanswerable")
             questions.append(Question(row["q"].strip(), answers, kind, row.get("project")))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise MemctlError(

@@ -155,7 +155,8 @@ class Capture:
     @property
     def action(self) -> str:
         """An `Action` value if it is a request that has not been granted, else ""."""
-        return self.document.string("action")
+        action = self.document.string("action")
+        return action if action in tuple(Action) else ""
 
     @property
     def target(self) -> str:

@@ -3,6 +3,7 @@ import pty
 import select
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -119,6 +120,13 @@ def test_remember_from_an_editor(cli, memory, monkeypatch, tmp_path):
     use_editor(monkeypatch, tmp_path, " + 'Typed by hand'")
     assert cli("remember", "--edit").code == 0
     assert pending(memory) == ["Typed by hand"]
+
+
+def test_typed_text_is_kept_when_it_is_refused(cli, memory, monkeypatch, tmp_path):
+    use_editor(monkeypatch, tmp_path, " + 'Typed by hand'")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert "What you typed is in" in cli("remember", "--edit", "--outcome", "meh").err
+    assert next(tmp_path.glob("memctl-*.md")).read_text() == "Typed by hand"
 
 
 def converse(args, turns):

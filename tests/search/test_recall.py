@@ -218,7 +218,7 @@ def test_thresholds_are_settings(memory):
 
 def test_eval_reports_by_kind(memory, cli, tmp_path):
     rows = [
-        {"q": "Celery workers", "kind": "plain", "answers": ["ops/queue", "ops/gone"]},
+        {"q": "Celery workers", "kind": " Plain", "answers": ["ops/queue", "ops/gone"]},
         {"q": "banana bread", "answers": []},
     ]
     write_files(
