@@ -68,9 +68,8 @@ UNDO_DEPTH = 2000
 TRAP_PROBABILITY = 0.74
 """From this probability on, the classifier's word makes a sentence a trap."""
 REWORDED_OVERLAP = 0.6
-"""The share of a trap's words that a sentence from the same commit needs, to be its rewording."""
-RETURNED_OVERLAP = 0.8
-"""The same for a sentence from any later commit."""
+"""The share of a trap's words that a sentence from the same commit needs, to be its rewording.
+A later sentence needs them all."""
 
 # Search
 KEYWORD_WEIGHT = 0.43

@@ -55,7 +55,7 @@ class Auditor:
         """Mark, unmark or retire the sentence with these words, or the lost trap with this id."""
         self._caller.check_owner("rule on a store's traps")
         try:
-            text, paths = mend.find_sentence(self.repository, words)
+            text, paths = mend.find_sentence(self.repository, words, whole=verb == "retired")
         except NoMatchError as error:
             found = self.audit()
             try:

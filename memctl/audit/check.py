@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from memctl import thresholds
 from memctl.audit.repository import Repository, body_of, text_of
@@ -12,7 +13,7 @@ from memctl.store import history, rulings
 from memctl.store.history import FileChange
 from memctl.store.rulings import Rulings
 from memctl.text.sentences import Sentence, sentences
-from memctl.text.traps import is_trap
+from memctl.text.traps import is_label, is_trap
 
 
 def check_staged(repository: Repository, *, traps_only: bool, floor: float | None) -> Verdict:
@@ -53,6 +54,8 @@ def _check(
 ) -> Verdict:
     """`files` and `ruled` are as the change leaves them, so a retirement shows in its diff."""
     changes = [it for it in changes if repository.covers(it.old_path) or repository.covers(it.path)]
+    # A new file can lose nothing. If it cannot be read, it is only no home for moved text.
+    changes = [it for it in changes if it.old or _is_readable(files.get(it.path, b""))]
     wanted = [it.old for it in changes if it.old and repository.covers(it.old_path)]
     old = dict(zip(wanted, repository.git.blobs(wanted), strict=True))
     edits = [
@@ -69,7 +72,7 @@ def _check(
 
     def trap(unit: Sentence) -> bool:
         said = ruled.is_trap(unit.text)
-        return is_trap(unit) if said is None else said
+        return is_trap(unit) and not is_label(unit) if said is None else said
 
     if floor is None:
         floor = repository.store.config.guard.floor if repository.store else thresholds.FLOOR
@@ -90,3 +93,10 @@ def _text(path: str, data: bytes | None) -> str:
         raise UnreadableError(
             f"{path} cannot be judged: it is {error.cause}.", error.cure
         ) from error
+
+
+def _is_readable(data: bytes) -> bool:
+    with suppress(UnreadableError):
+        text_of(data)
+        return True
+    return False

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from memctl import thresholds
 from memctl.audit.repository import EXTENSIONS, Repository, body_of
 from memctl.audit.successors import Successors
 from memctl.guard.ledger import account
@@ -19,6 +18,7 @@ from memctl.text.blocks import Kind
 from memctl.text.chunks import differing
 from memctl.text.repeats import gist
 from memctl.text.sentences import Sentence, sentences
+from memctl.text.traps import is_label, is_trap
 
 # memctl's own removals keep the words elsewhere or, after a purge, must stay gone.
 _DELIBERATE = re.compile(
@@ -68,6 +68,11 @@ class _Removal:
     step: Step
     order: int
 
+    @property
+    def whole(self) -> object:
+        """Equal for the sentences of one trap."""
+        return self.order, self.change, self.unit.whole
+
 
 def audit(
     repository: Repository, revisions: list[str], files: Mapping[str, bytes], rulings: Rulings
@@ -76,10 +81,9 @@ def audit(
     walk = _Walk(repository, history.steps(repository.git, revisions, EXTENSIONS))
     result = Audit(len({step.commit for step in walk.steps}))
     culprits = [walk.culprit(text) for text in walk.removals]
-    traps = {it.unit.text: it for it in culprits if weight(it.unit, rulings)}
-    result.retired = sum(
-        rulings.is_retired(it.unit.text) and weight(it.unit, Rulings()) > 0 for it in culprits
-    )
+    traps = {it.unit.text: it for it in culprits if walk.was_trap(it.unit, rulings)}
+    retired = (it for it in culprits if rulings.is_retired(it.unit.text))
+    result.retired = len({it.whole for it in retired if walk.was_trap(it.unit, Rulings())})
     if not traps:
         return result
     today = _Today(files)
@@ -95,7 +99,7 @@ def audit(
         elif not any(passed_on) and not any(map(rulings.is_retired, heirs)):
             lost.append(removal)
     lost.sort(key=lambda it: (-it.order, it.change.old_path, it.unit.line))
-    wholes = groupby(lost, lambda it: (it.order, it.change, it.unit.whole))
+    wholes = groupby(lost, lambda it: it.whole)
     result.lost = [walk.loss(list(group)) for _, group in wholes]
     return result
 
@@ -132,6 +136,7 @@ class _Walk:
         self.removals: dict[str, list[_Removal]] = {}
         self.added: dict[str, int] = {}
         """The last step at which each sentence was written."""
+        self._marked: set[str] = set()
         self._renames: list[tuple[int, FileChange]] = []
         covers = repository.covers
         bodies = repository.bodies(
@@ -157,9 +162,19 @@ class _Walk:
             self.added.update((unit.text, order) for unit in ledger.added)
         else:
             self.added.update((u.text, order) for u in ledger.added if u.text not in self.added)
+        self._marked.update(marks.unlabelled(unit.text) for unit, _ in old if unit.marked)
+        stays = {marks.unlabelled(unit.text) for unit in new}
         for unit, change in [] if _DELIBERATE.search(step.message) else old:
-            if unit not in ledger.homes and unit.kind is not Kind.CODE:
+            gone = unit not in ledger.homes and marks.unlabelled(unit.text) not in stays
+            if gone and unit.kind is not Kind.CODE and not is_label(unit):
                 self.removals.setdefault(unit.text, []).append(_Removal(unit, change, step, order))
+
+    def was_trap(self, unit: Sentence, rulings: Rulings) -> bool:
+        """Here doubt counts for yes: all that the guard protects, and all that was ever marked."""
+        if (ruled := rulings.is_trap(unit.text)) is not None:
+            return ruled
+        once_marked = marks.unlabelled(unit.text) in self._marked
+        return once_marked or is_trap(unit) or weight(unit, rulings) > 0
 
     def culprit(self, text: str) -> _Removal:
         """The last removal. A merge is to blame only if it did not just bring that one in."""
@@ -171,12 +186,12 @@ class _Walk:
         return next((it for it in removals if it.order > written), removals[-1])
 
     def heirs(self, removal: _Removal, later: Successors) -> list[str]:
-        """Rewordings written in the same commit, or very close ones written since."""
+        """Rewordings written in the same commit, or ones with all its words written since."""
         return [
             text
             for text, share in later.of(removal.unit.text)
             if self.added[text] == removal.order
-            or (self.added[text] > removal.order and share >= thresholds.RETURNED_OVERLAP)
+            or (self.added[text] > removal.order and share == 1)
         ]
 
     def loss(self, removals: list[_Removal], successor: str = "", successor_path: str = "") -> Loss:

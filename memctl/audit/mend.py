@@ -6,20 +6,23 @@ tree, for the owner to commit.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
 
 from memctl.audit.losses import Loss
 from memctl.audit.repository import Repository, body_of, text_of
 from memctl.errors import MemctlError, UsageError
+from memctl.review.branch import Branch
 from memctl.review.propose import propose
 from memctl.store import files, rulings
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Snapshot, WorkTree
 from memctl.text import editing
-from memctl.text.blocks import Kind
 from memctl.text.encoding import decode_utf8
 from memctl.text.phrases import one_with
-from memctl.text.sentences import sentences
+from memctl.text.sentences import passages, sentences
+from memctl.text.traps import is_label
 
 
 @dataclass(frozen=True)
@@ -42,30 +45,38 @@ def find_loss(losses: Iterable[Loss], words: str) -> Loss:
     return by_id or texts[one_with(words, texts, "lost trap")]
 
 
-def find_sentence(repository: Repository, words: str) -> tuple[str, list[str]]:
-    """The one sentence with these words in it, and the files that hold it."""
-    store = repository.store
-    markdown = repository.files(store.tip()) if store else repository.working_files()
-    homes: dict[str, list[str]] = {}
-    for path, data in markdown.items():
-        for text in {u.text for u in sentences(body_of(data)) if u.kind is not Kind.HIDDEN}:
-            homes.setdefault(text, []).append(path)
+def find_sentence(repository: Repository, words: str, *, whole: bool) -> tuple[str, list[str]]:
+    """The one sentence with these words in it, and the files that hold it or did at HEAD.
+
+    With `whole`, a sentence of a marked paragraph stands for all of that trap.
+    """
+    store, head = repository.store, repository.git.resolve("HEAD")
+    versions = [repository.files(store.tip())] if store else [repository.working_files()]
+    versions += [repository.files(repository.commit(head))] if head and not store else []
+    homes: dict[str, dict[str, None]] = {}
+    for path, data in (file for version in versions for file in version.items()):
+        shown = (unit for part in passages(body_of(data)) for unit in part if not is_label(unit))
+        for _, group in groupby(shown, lambda unit: unit.whole if whole else unit):
+            homes.setdefault(" ".join(unit.text for unit in group), {})[path] = None
     text = one_with(words, homes, "sentence")
-    return text, homes[text]
+    return text, list(homes[text])
 
 
 def restore(repository: Repository, loss: Loss) -> Mended:
     """Put a lost trap back where it stood."""
     was = text_of(next(repository.git.blobs([loss.blob])))
-    text = editing.restore(_read(repository, loss.path), loss.text, was, loss.line)
-    store = repository.store
-    if store and (note := Notebook(store.tip(), store.folders).id_at(loss.path)):
-        proposed = propose(store, note, text)
+    store, path = repository.store, _followed(repository, loss.path)
+    if store and (note := Notebook(store.tip(), store.folders).id_at(path)):
+        # Build on an earlier restore that still waits, which this proposal then replaces.
+        waiting = (it for it in Branch(store).current().proposals if not it.captures)
+        now = next((it.after for it in waiting if it.note == note), _read(repository, path))
+        proposed = propose(store, note, editing.restore(now, loss.text, was, loss.line))
         if not proposed.verdict.ok:
             reasons = "; ".join(violation.text for violation in proposed.verdict.violations)
             raise MemctlError(f"{note} cannot take it: {reasons}.", "Put it back by hand.")
-        return Mended(loss.text, loss.path, str(repository.root), proposed.proposal)
-    return _apply(repository, {loss.path: text.encode()}, "Restore", loss.text, loss.path)
+        return Mended(loss.text, path, str(repository.root), proposed.proposal)
+    text = editing.restore(_read(repository, path), loss.text, was, loss.line)
+    return _apply(repository, {path: text.encode()}, "Restore", loss.text, path)
 
 
 def rule(
@@ -75,9 +86,11 @@ def rule(
     if verb == "retired" and not reason.strip():
         raise UsageError("Retiring a trap needs a reason.", "Say why with --reason.")
     changes = {}
+    parts = {text, *(unit.text for unit in sentences(text))}
     for path in paths if verb == "retired" else []:
-        if text in (unit.text for unit in sentences(body_of(_view(repository).read(path) or b""))):
-            changes[path] = editing.remove(_read(repository, path), text).encode()
+        data = _view(repository).read(path) or b""
+        if held := [it.text for it in sentences(body_of(data)) if it.text in parts]:
+            changes[path] = reduce(editing.remove, reversed(held), _read(repository, path)).encode()
     recorded = _view(repository).read(rulings.FILE)
     changes[rulings.FILE] = rulings.with_ruling(recorded, verb, text, paths[0], reason)
     action = {"marked": "Mark", "unmarked": "Unmark", "retired": "Retire"}[verb]
@@ -88,9 +101,19 @@ def _view(repository: Repository) -> Snapshot:
     return repository.store.tip() if repository.store else WorkTree(repository.root)
 
 
+def _followed(repository: Repository, path: str) -> str:
+    """The file that a link leads to, as when CLAUDE.md links to AGENTS.md."""
+    root = repository.root.resolve()
+    target = (root / path).resolve()
+    return target.relative_to(root).as_posix() if target.is_relative_to(root) else path
+
+
 def _read(repository: Repository, path: str) -> str:
+    data = _view(repository).read(path)
+    if data is None and not repository.store and repository.git.ask("ls-files", "--", path):
+        raise MemctlError(f"{path} is tracked, but is not a file here.", "Check it out first.")
     try:
-        return decode_utf8(_view(repository).read(path) or b"")
+        return decode_utf8(data or b"")
     except MemctlError as error:
         raise MemctlError(f"{path} cannot be edited: it is {error.cause}.", error.cure) from error
 

@@ -12,23 +12,34 @@ from memctl import thresholds
 from memctl.text.words import LINKING, NEGATIONS, words
 
 _STEM = 5
+_DECISIVE = {"before", "after", "first", "last", "only"}
 _LABELS = {"trap", "warning", "gotcha", "pitfall", "caution", "important", "note"}
 
 
 class _Gist(NamedTuple):
-    stems: frozenset[str]
+    stems: tuple[str, ...]
+    """Each once, in order."""
     literals: frozenset[str]
     negated: bool
 
     @classmethod
     def of(cls, text: str) -> Self:
-        said = [(term, word.literal) for word in words(text) for term in word.term.split()]
-        said = [(term, literal) for term, literal in said if term.lower() not in _LABELS]
-        plain = {term for term, literal in said if not literal}
-        literals = frozenset(term.lower() for term, literal in said if literal)
-        stems = {term.removesuffix("s")[:_STEM] for term in plain - NEGATIONS - LINKING}
-        everything = literals | plain
-        return cls(frozenset(stems | literals), literals, not NEGATIONS.isdisjoint(everything))
+        said = [
+            (term.lower(), word.literal or term in _DECISIVE)
+            for word in words(text)
+            for term in word.term.split()
+            if term.lower() not in _LABELS
+        ]
+        content = (it for it in said if it[0] not in NEGATIONS and it[0] not in LINKING)
+        stems = (term if literal else term.removesuffix("s")[:_STEM] for term, literal in content)
+        literals = frozenset(term for term, literal in said if literal) - NEGATIONS
+        return cls(tuple(dict.fromkeys(stems)), literals, any(it[0] in NEGATIONS for it in said))
+
+    def lives_in(self, other: Self) -> bool:
+        """Whether the other keeps its literals, its negation and the order of its words."""
+        mine = [stem for stem in self.stems if stem in other.stems]
+        in_order = mine == [stem for stem in other.stems if stem in self.stems]
+        return in_order and self.literals.issubset(other.stems) and self.negated == other.negated
 
 
 class Successors:
@@ -50,6 +61,5 @@ class Successors:
             for text, count in shared.most_common()
             if count / len(old.stems) >= thresholds.REWORDED_OVERLAP
             and text != trap
-            and old.literals <= self._gists[text].stems
-            and old.negated == self._gists[text].negated
+            and old.lives_in(self._gists[text])
         ]

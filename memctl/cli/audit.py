@@ -139,9 +139,14 @@ def _print(mended: Mended, done: str, as_json: bool) -> None:
     if as_json:
         output.emit(mended)
         return
-    output.say("Proposed for" if mended.proposal else f"{done} in", " ", (mended.path, "bold"), ":")
+    output.say(
+        "Proposed for" if mended.proposal else f"{done} in",
+        " ",
+        (mended.path, "bold"),
+        f" of {mended.repository}:",
+    )
     output.quotes([mended.text], "  ")
     if mended.proposal:
         output.say(f"Next: memctl review accept {mended.proposal}")
     elif mended.uncommitted:
-        output.say(f"Next, in {mended.repository}: git add {shlex.join(mended.uncommitted)}")
+        output.say(f"Next, there: git add {shlex.join(mended.uncommitted)}")

@@ -43,12 +43,17 @@ class Rulings:
 
     def is_trap(self, text: str) -> bool | None:
         """Whether the owner has called a sentence a trap; None if they have not said."""
-        verb = self.verbs.get(one_line(text))
+        verb = self._on(text)
         return None if verb is None else verb == "marked"
 
     def is_retired(self, text: str) -> bool:
         """Whether a sentence may go."""
-        return self.verbs.get(one_line(text)) == "retired"
+        return self._on(text) == "retired"
+
+    def _on(self, text: str) -> Verb | None:
+        if not self.verbs:
+            return None
+        return self.verbs.get(one_line(text)) or self.verbs.get(secrets.mask(one_line(text)))
 
 
 def with_ruling(data: bytes | None, verb: Verb, text: str, path: str, reason: str = "") -> bytes:
@@ -75,7 +80,9 @@ def _texts(tables: Any, verb: Verb) -> list[str]:
     """What a kind of ruling covers: each text as written, and each of its sentences."""
     needed = ("text", "reason") if verb == "retired" else ("text",)
     found = []
-    for table in tables if isinstance(tables, list) else [tables]:
+    if not isinstance(tables, list):
+        raise ValueError(f"write [[{verb}]] with double brackets")
+    for table in tables:
         for key in needed:
             value = table.get(key) if isinstance(table, dict) else None
             if not isinstance(value, str) or not value.strip():

@@ -73,6 +73,8 @@ def _leaves(token: Token, text: str, lines: list[str], marked: bool) -> Iterator
             yield Block(Kind.HEADING, text, line)
         case "tr_open":
             yield Block(Kind.ROW, lines[line].lstrip("> \t"), line, marked)
+        case "code_block" if "".join(lines[max(line - 2, 0) : line]).startswith("!!! "):
+            yield Block(Kind.PROSE, token.content.strip(), line, marked)  # An admonition's text.
         case "fence" | "code_block":
             first = line + (token.type == "fence")
             for number, code in enumerate(token.content.split("\n"), first):
@@ -117,4 +119,4 @@ class _TrapScope:
         if marks.opens_callout(text):
             self._until = max(level - 1, 0) if self._until is None else self._until
         else:
-            self._lead_in = marks.is_lead_in(text)
+            self._lead_in = marks.marks_next(text)

@@ -88,8 +88,8 @@ def _starts(lines: list[str]) -> Iterator[int]:
             )
             if at and (heading or ((after_break or bullet) and not led)):
                 yield at
-            # A bare label stays with the block or list that it marks.
-            led = (len(line) < 40 and marks.is_lead_in(line) and not heading) or (led and bullet)
+            # A label stays with the block or list that it marks.
+            led = (marks.marks_next(line.rstrip()) and not heading) or (led and bullet)
             closer = _opens(line)
         else:
             closer = _opens(line)

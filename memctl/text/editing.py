@@ -1,6 +1,8 @@
 """Taking one sentence out of a file, and putting one back. No other line changes."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from memctl.errors import MemctlError
 from memctl.text import entries, marks
@@ -10,7 +12,7 @@ from memctl.text.encoding import newline_of
 from memctl.text.sentences import Sentence, sentences
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?")
+_PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
 
 
 def remove(text: str, unwanted: str) -> str:
@@ -45,60 +47,94 @@ def _around(unit: Sentence, lines: list[str]) -> tuple[slice, str, str]:
     span = slice(unit.line, unit.last_line + 1)
     words = r"[\s>]+".join(map(re.escape, unit.raw.split()))
     found = re.search(rf"{words}(?:{marks.CITATION.pattern})* *", "".join(lines[span]))
-    if found is None:
-        raise MemctlError("That sentence is mixed with hidden text.", "Edit it by hand.")
+    if found is None or marks.without_code(unit.text).count("**") % 2:
+        raise MemctlError("That sentence shares markup with its neighbours.", "Edit it by hand.")
     return span, found.string[: found.start()], found.string[found.end() :]
 
 
 def restore(text: str, trap: str, was: str, line: int) -> str:
     """The file with a trap put back, after whatever stood before it in the old file `was`.
 
-    `line` is where it stood in that file's body. With no such neighbour left, it goes at the end.
+    `line` is where it stood in that file's body. If its section is gone, both go at the end.
     """
     document, old = Document.parse(text), Document.parse(was).body
-    units = sentences(old)
+    units, lines = sentences(old), _LINE.findall(old)
     itself = next(unit for unit in units if unit.line >= line and trap.startswith(unit.text))
-    earlier = units[: units.index(itself)]
-    present = {unit.text: unit for unit in sentences(document.body) if unit.kind is not Kind.HIDDEN}
-    anchor = next((present[it.text] for it in reversed(earlier) if it.text in present), None)
-    bullet = _PREFIX.findall(_LINE.findall(old)[itself.block])[0].strip(" \t>")
-    for label in ("", "Trap: "):
-        candidate = _insert(document.body, f"{label}{trap}", anchor, itself, bool(bullet))
-        if candidate and _holds(candidate, f"{label}{trap}", present, marked=itself.marked):
-            return document.header + candidate
-    label = "Trap: " if itself.marked and not marks.has_trap_mark(trap) else ""
-    return entries.append(text, [f"- {label}{trap}"])
+    earlier = _last_section(units[: units.index(itself)])
+    present = [unit for unit in sentences(document.body) if unit.kind is not Kind.HIDDEN]
+    heading = next((unit for unit in earlier if unit.kind is Kind.HEADING), None)
+    scope = {unit.text: unit for unit in reversed(_section(present, heading) or present)}
+    prefix = _PREFIX.findall(lines[itself.block])[0]
+    if before := next((unit for unit in reversed(earlier) if unit.text in scope), None):
+        for words in (trap, f"Trap: {trap}"):
+            anchor = scope[before.text]
+            if before.block == itself.block and itself.kind is Kind.PROSE:
+                candidate = _continue(document.body, words, anchor)
+            else:
+                candidate = _insert(document.body, words, anchor, itself, prefix)
+            if _holds(candidate, words, {unit.text for unit in present}, marked=itself.marked):
+                return document.header + candidate
+    title = f"## {heading.text}\n\n" if heading and not _section(present, heading) else ""
+    unmarked = itself.marked and not sentences(f"{title}- {trap}")[-1].marked
+    addition = f"{title}- {'Trap: ' * unmarked}{trap}"
+    return entries.append(text, [addition])
 
 
-def _insert(body: str, trap: str, anchor: Sentence | None, was: Sentence, item: bool) -> str | None:
-    """The body with the trap after the anchor's paragraph, list item or row."""
-    if anchor is None or anchor.kind is Kind.CODE or Kind.ROW in ({anchor.kind} ^ {was.kind}):
-        return None
+def _last_section(units: Sequence[Sentence]) -> Sequence[Sentence]:
+    """The sentences from the last heading on."""
+    return units[max((at for at, it in enumerate(units) if it.kind is Kind.HEADING), default=0) :]
+
+
+def _section(units: list[Sentence], heading: Sentence | None) -> list[Sentence]:
+    """A heading with this text, and the sentences up to the next one."""
+    starts = [at for at, unit in enumerate(units) if unit.kind is Kind.HEADING]
+    for start, end in pairwise([*starts, len(units)]):
+        if heading and units[start].text == heading.text:
+            return units[start:end]
+    return []
+
+
+def _continue(body: str, trap: str, anchor: Sentence) -> str:
+    """The body with the trap right after a sentence, in its paragraph."""
+    lines = _LINE.findall(body)
+    span, _, after = _around(anchor, lines)
+    head = "".join(lines[span]).removesuffix(after).rstrip(" ")
+    gap = "" if head.endswith(tuple("。！？")) else " "
+    lines[span] = [head + gap + trap + gap * bool(after.partition("\n")[0].strip()) + after]
+    return "".join(lines)
+
+
+def _insert(body: str, trap: str, anchor: Sentence, was: Sentence, prefix: str) -> str:
+    """The body with the trap, behind its old bullet, after the anchor's paragraph, item or row."""
+    if anchor.kind is Kind.CODE or (anchor.kind is Kind.ROW) != (was.kind is Kind.ROW):
+        return body
     lines, newline = _LINE.findall(body), newline_of(body)
     end = max(unit.last_line for unit in sentences(body) if unit.block == anchor.block) + 1
     while end < len(lines) and re.fullmatch(r"[-=|: ]+\s*", lines[end]):
         end += 1  # Past a heading's underline, or a table's.
-    prefix = _PREFIX.findall(lines[anchor.block])[0]
-    if was.kind is Kind.ROW or (item and prefix.strip(" \t>")):
+    item = _is_item(prefix)
+    if was.kind is Kind.ROW or (item and _is_item(lines[anchor.block])):
         added = [prefix + trap]
     else:
-        joins_list = (
-            item and _blank(lines, end) and "".join(lines[end + 1 : end + 2]).startswith("- ")
-        )
+        joins_list = item and _blank(lines, end) and _is_item("".join(lines[end + 1 : end + 2]))
         end += joins_list
-        added = [""] * (not joins_list) + ["- " * item + trap]
-        added += [""] * (not _blank(lines, end) and not (item and lines[end].startswith("- ")))
+        added = [""] * (not joins_list) + [prefix.lstrip(" \t>") + trap]
+        added += [""] * (not _blank(lines, end) and not (item and _is_item(lines[end])))
     head = "".join(lines[:end])
     head += "" if head.endswith(("\n", "\r")) else newline
     return head + "".join(line + newline for line in added) + "".join(lines[end:])
 
 
-def _holds(body: str, trap: str, present: dict[str, Sentence], *, marked: bool) -> bool:
+def _is_item(line: str) -> bool:
+    return bool(_PREFIX.findall(line)[0].strip(" \t>#"))
+
+
+def _holds(body: str, trap: str, present: set[str], *, marked: bool) -> bool:
     """Whether the body shows all that it did, and the trap, marked if it was marked."""
     units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
     added = [unit for unit in units if unit.text not in present]
     return (
-        set(present) <= {unit.text for unit in units}
+        present <= {unit.text for unit in units}
         and " ".join(unit.text for unit in added) == trap
         and (not marked or all(unit.marked for unit in added))
     )

@@ -15,6 +15,7 @@ UPDATES = "Updates"
 _BULLET = re.compile(r"[-*+] +")
 _FILED_BULLET = re.compile(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
 _LEFT_OVER = re.compile(rf"(?:\r?\n)+(?:## {UPDATES}\s*)?\Z")
+_OWN_HEADING = re.compile(r"#{1,2} ")
 _COULD_HIDE = re.compile(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
 
 
@@ -69,7 +70,7 @@ def _joint(note: str, addition: str) -> str:
     joint = "" if note.endswith("\n") or not note.lstrip("\ufeff") else "\n"
     if closer := closing(body):
         joint += f"{closer}\n"
-    if _needs_heading(body):
+    if _needs_heading(body) and not _OWN_HEADING.match(addition):
         return f"{joint}{_gap(body + joint)}## {UPDATES}\n\n"
     if _FILED_BULLET.search(body[-4096:]) and _BULLET.match(addition) and not closer:
         return joint

@@ -15,12 +15,15 @@ _TRAP_MARK = re.compile(
     r"|\b(?:WARNING|CAUTION|DANGER)\b|⚠"
 )
 _TRAP_HEADING = re.compile(
-    rf"\b(?:{_SECTIONS})\b|^\W*(?:known |common )?(?:(?:{_LABELS}|caveat)s?|注意事项|注意点)\W*$",
+    rf"\b(?:{_SECTIONS})\b|^\W*(?:known |common )?(?:(?:{_LABELS}|caveat)s?"
+    r"|注意事项|注意点|禁止事[项項]"
+    r"|never|do not|don['’]ts?)\W*$",
     re.I,
 )
 _LEAD_IN = re.compile(
     rf"[\W_]*(?:known |common )?(?:{_LABELS}|caveat)s?[\W_]*|!!! +(?:{_LABELS})\b.*", re.I
 )
+_FORBIDS_LIST = re.compile(r"[\W_]*(?:never|do not|don['’]t)\b[^.\n]*:[*_]*", re.I)
 _CALLOUT = re.compile(rf"\[!(?:{_LABELS}|attention|bug|error|failure)\][+-]?", re.I)
 _CONTAINER = re.compile(rf":::+ *\{{?(?:{_LABELS})\b", re.I)
 
@@ -60,8 +63,14 @@ def is_lead_in(text: str) -> bool:
     return bool(_LEAD_IN.fullmatch(text) or _CALLOUT.fullmatch(text))
 
 
+def marks_next(paragraph: str) -> bool:
+    """Whether a label, or an opening such as "Never do these:", marks the block after it."""
+    return is_lead_in(paragraph) or bool(_FORBIDS_LIST.fullmatch(paragraph))
+
+
 def unlabelled(sentence: str) -> str:
     """A sentence less any `Trap:` in front of it."""
+    sentence = sentence.lstrip("⚠\ufe0f ") or sentence
     label, _, rest = sentence.partition(":")
     return rest.lstrip("*_ ") if rest.strip("*_ ") and is_lead_in(label) else sentence
 

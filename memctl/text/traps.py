@@ -12,13 +12,14 @@ _CUES = re.compile(
     r"|under no circumstances|silently|the hard way|(?:cost|bit|burned|burnt) (?:us|me)"
     r"|gotcha|pitfall|footgun|once cost)\b"
     r"|, or (?:the|it|its|you|your|they|we|every\w*|all|nothing)\b|[,;] otherwise\b"
-    r"|(?:^\W*|[,;:—] *|\b(?:so|but|please) )(?:don['’]t|do not|avoid|always|make sure)\b"
-    r"|不要|切勿|千万|禁止|必须|てはいけ|てはなら|ないこと|必ず",
+    r"|(?:^\W*|[,;:—|]\W*|\b(?:so|but|please) )(?:don['’]t|do not|avoid|always|make sure)\b"
+    r"|不要(?![\u3040-\u309f])|[切请]勿|千万|严禁|禁止|必须"
+    r"|てはいけ|てはなら|ないこと|ないで(?:ください|。)|必ず|絶対",
     re.I,
 )
 _ORDER = re.compile(
     r"^[\W_]*(?i:(?:you )?(?:never|must|don['’]t|do not)|always|avoid|beware|make sure)\b"
-    r"|\b(?:NEVER|MUST|ALWAYS|DO NOT)\b"
+    r"|[,:|]\W+(?i:never|don['’]t|do not)\b|\b(?:NEVER|MUST|ALWAYS|DO NOT)\b"
 )
 
 

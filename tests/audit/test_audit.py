@@ -98,7 +98,9 @@ def test_a_deleted_file_loses_its_traps_and_restore_recreates_it(repo, cli):
     git(repo, "commit", "-m", "Tidy")
     assert lost(cli) == [("docs/a b.md", "The fan is loud. It wakes the dog.")]
     cli("restore", "fan is loud")
-    assert (repo / "docs/a b.md").read_text() == "- Trap: The fan is loud. It wakes the dog.\n"
+    assert (
+        repo / "docs/a b.md"
+    ).read_text() == "## Gotchas\n\n- The fan is loud. It wakes the dog.\n"
 
 
 @pytest.mark.parametrize("dropped_by", ["merge", "side"])
@@ -184,3 +186,60 @@ def test_in_a_store_rulings_are_committed_and_reach_the_brief(memory, cli, root)
         "A failed job is retried three times."
     ]
     assert (lost(cli), git(memory, "status", "--porcelain")) == ([], "")
+
+
+@pytest.mark.parametrize(
+    ("lead", "trap"),
+    [
+        ("- ", "In CI, never use npm."),
+        ("- ", "Migrations must be reversible."),
+        ("|a|b|\n|-|-|\n", "| `make clean` | Do not use in CI |"),
+        ("!!! warning\n\n    ", "It is blue."),
+        ("Never do these:\n\n- ", "Blue deploys"),
+        ("## Don't\n\n- ", "Blue deploys"),
+        ("", "请勿删除锁文件。"),
+    ],
+)
+def test_audit_finds_whatever_the_guard_protects(repo, cli, lead, trap):
+    history(repo, INTRO + lead + trap, INTRO + lead)
+    assert lost(cli) == [("CLAUDE.md", trap)]
+    assert cli("guard", "--range", "HEAD~..", "--traps-only").code == 1
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        ["Never copy staging to prod.", "Never copy prod to staging."],
+        ["Always dump the database before a deploy.", "Always dump the database after a deploy."],
+        ["Never run seeds on the live database.", "", "Never run tests on the live database."],
+    ],
+)
+def test_another_rule_is_no_rewording(repo, cli, versions):
+    history(repo, *(INTRO + version for version in versions))
+    assert lost(cli) == [("CLAUDE.md", versions[0])]
+
+
+@pytest.mark.parametrize("mark", ["## Gotchas\n\n", "Warning: ", "⚠️ "])
+def test_a_trap_that_loses_its_mark_first_is_blamed_on_its_removal(repo, cli, mark):
+    commits = history(repo, f"{mark}It is blue.", "It is blue.")
+    assert lost(cli) == []
+    commits += history(repo, "Gone.")
+    (loss,) = cli("audit", "--json").json["lost"]
+    assert (loss["text"], loss["commit"]) == ("It is blue.", commits[2])
+
+
+def test_restore_follows_a_link_and_never_replaces_a_file_that_is_not_checked_out(repo, cli):
+    history(repo, WITH, WITHOUT)
+    (repo / "CLAUDE.md").unlink()
+    assert "Check it out" in cli("restore", "metered").err
+    commit_files(repo, {"AGENTS.md": WITHOUT})
+    (repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    cli("restore", "metered")
+    assert (repo / "AGENTS.md").read_text() == WITH
+
+
+def test_two_restores_to_one_note_make_one_proposal(memory, cli):
+    both = "One.\n\nNever eat.\n\nNever sleep.\n"
+    history(memory, both, "One.\n", path="notes/a.md")
+    assert [cli("restore", words).code for words in ("eat", "sleep")] == [0, 0]
+    assert [proposal.after for proposal in memory.proposals()] == [both]

@@ -122,3 +122,22 @@ def test_as_a_hook_it_sees_the_temporary_index_of_commit_all(repo, stage):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert TRAP in done.stderr
+
+
+@pytest.mark.parametrize(
+    "trap", ["Never use postgres://app:hunter2x@db/app here.", "Warning: it bites. Stay here. Run."]
+)
+@pytest.mark.parametrize("deleted", [False, True], ids=["present", "already deleted"])
+def test_the_advice_to_retire_works(repo, stage, cli, trap, deleted):
+    commit_files(repo, {"other.md": f"Other.\n\n{trap}\n"})
+    stage({"AGENTS.md": NOTE.replace(" here", ""), **({"other.md": "Other.\n"} if deleted else {})})
+    assert cli("trap", "retire", trap[-14:], "--reason", "Mended").code == 0
+    stage({})
+    assert (repo / "other.md").read_text() == "Other.\n"
+    assert cli("guard", "--staged", "--traps-only").code == 0
+
+
+def test_labels_may_change_and_a_new_file_need_not_be_readable(repo, stage, cli):
+    commit_files(repo, {"other.md": "## Gotchas\n\n:::warning\nIt bites.\n:::\n"})
+    stage({"other.md": "## Pitfalls\n\n> [!WARNING]\n> It bites.\n", "new.md": b"\xff\0"})
+    assert cli("guard", "--staged", "--traps-only").code == 0

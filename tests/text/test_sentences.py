@@ -77,6 +77,7 @@ def test_no_word_is_dropped_whatever_the_markdown(pieces):
         ("Set it to `never`. I don't mind.", []),
         ("# Trap signals in bash\n\nUse it.", []),
         ("<!-- Trap: old -->", []),
+        ("この設定は不要です。", []),
         ("迁移前必须备份。很快。", ["迁移前必须备份。"]),
     ],
 )
