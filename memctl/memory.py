@@ -107,7 +107,7 @@ class Memory:
                 made = inbox.Remembered(done.id, False, old.project, safe != text)
                 return replace(made, supersedes=old.id, proposal=done.proposal)
             remembered = inbox.add(self.store, text, project, fields, trap=trap)
-        if trap and remembered.duplicate:  # Its proposal may be on the branch without the label.
+        if remembered.reinforced:  # Its proposal was made from the file as it was.
             Branch(self.store).refresh()
         if trap or detect(text, Rulings()):
             brief.refresh(self.store)

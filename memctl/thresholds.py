@@ -60,6 +60,8 @@ SERVER_SECONDS = 300.0
 # The store
 LOCK_SECONDS = 60.0
 LOG_ENTRIES = 200
+TELLING_CHARS = 12
+"""After a purge, other files with a sentence of it at least this long are named."""
 RECENT_TIPS = 40
 UNDO_DEPTH = 2000
 """How many commits back `undo` looks for an accept."""

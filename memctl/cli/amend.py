@@ -94,7 +94,7 @@ def purge(
     captures, notes = counted(len(result.captures), "capture"), counted(len(result.notes), "note")
     output.say(f"Purged from {captures}, {notes}, the review branch and the caches.")
     for path in result.still_in:
-        output.warn(f"{path} has the same words. Edit it, or purge it too.")
+        output.warn(f"{path} still has some of those words.")
     output.say(advice)
 
 

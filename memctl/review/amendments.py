@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from memctl.errors import MemctlError
 from memctl.review.excision import Excision, excise
+from memctl.store import keys
 from memctl.store.captures import Action, Capture, Captures, Status, fingerprint
 from memctl.store.config import Folders
 from memctl.store.notes import Notebook
@@ -85,6 +86,13 @@ def _excerpt(request: Capture, notebook: Notebook) -> Capture:
 def _restore(target: Capture, captures: Captures, notebook: Notebook) -> Amendment:
     if target.is_live or target.status == Status.DONE:
         raise StaleError(f"{target.id} is {target.state}, so there is nothing to restore.")
+    if target.key and (current := keys.exactly(captures, target.project, target.key)):
+        raise StaleError(f"{target.key} has another value now.", f"Forget {current.id} first.")
+    entry, removed = target.entry, target.document.strings("removed")
+    if removed and removed != [
+        unit.text for unit in sentences(entry)
+    ]:  # The owner had reworded it.
+        entry = entries.entry(" ".join(removed), target.id)
     back = target.with_field("superseded_by", None).with_field("removed", None)
     back = back.with_field("expires", None) if target.has_expired else back
     note = notebook.get(target.note) if target.note and target.note in notebook else None
@@ -97,7 +105,7 @@ def _restore(target: Capture, captures: Captures, notebook: Notebook) -> Amendme
         )
     if note is None:
         return Amendment(dict(captures.reopen(back)), target)
-    edit = Excision(note.id, note.path, note.text, entries.append(note.text, [target.entry]))
+    edit = Excision(note.id, note.path, note.text, entries.append(note.text, [entry]))
     return Amendment(
         {**edit.changes, **captures.archive(back, Status.FILED, note.id)}, target, edit
     )

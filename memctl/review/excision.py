@@ -92,13 +92,12 @@ def _replaced(text: str, units: list[Sentence], new: Capture | None) -> str:
 def _retitled(edit: Excision, note: Note, notebook: Notebook) -> Excision:
     """A title that the night made from the old words goes with them, and so does such a name."""
     document = Document.parse(edit.after)
-    made = set(document.fields) <= {"title", "related"} and marks.cited(note.text)
     title = document.string("title")
-    if not (made and title) or unsupported(title, edit.removed):
+    if not title or set(document.fields) - {"title", "related"} or unsupported(title, edit.removed):
         return edit
     if not sentences(document.body):
         return replace(edit, after="")
-    if not unsupported(title, [document.body]):
+    if not marks.cited(note.text) or not unsupported(title, [document.body]):
         return edit
     fresh = opening_words(marks.uncited(document.body))
     edit = replace(edit, after=document.with_field("title", fresh).text)

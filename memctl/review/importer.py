@@ -15,6 +15,7 @@ from memctl.store.notes import Notebook, Problem
 from memctl.store.snapshot import Overlay
 from memctl.store.sources import Source
 from memctl.store.store import Store
+from memctl.text.editing import replay
 from memctl.text.phrases import counted
 
 
@@ -63,6 +64,7 @@ class _Import:
         self._notebook = Notebook(self._view, store.folders)
         self._sources = sources.read(self._view)
         self._recorded = dict(self._sources)
+        self._ids = {source.path: id for id, source in self._sources.items()}
         self._changes: dict[str, bytes | None] = {}
         self._edited: list[tuple[str, str, str]] = []
         self._result = Imported()
@@ -106,14 +108,15 @@ class _Import:
 
     def _take(self, name: str, id: str, source: Source, data: bytes) -> bool:
         """Whether the file is a new note. Raises with the reason if it is skipped."""
-        twin = self._notebook.twin(id)
-        id = twin or self._notebook.place(id)
+        id = self._ids.get(source.path) or self._notebook.twin(id) or self._notebook.place(id)
         known = self._sources.get(id)
         current = self._view.read(self._notebook.path(id))
         if current == data or (known and known.blob == source.blob):
             if known and current == data:  # Its last edit has been accepted.
                 self._sources[id] = Source(known.path, source.blob)
             raise MemctlError(f"already imported as {id}")
+        if current is None and known and known.path == source.path:
+            raise MemctlError(f"edited, but its note {id} was removed; `memctl restore` it first")
         if current is None:
             self._notebook.reserve(id)
             self._changes[self._notebook.path(id)] = data
@@ -136,8 +139,10 @@ class _Import:
         if base and offered and rebase(git, Draft(base, offered), current) == current:
             known, base = Source(known.path, known.offered), offered
         blob = git.run("hash-object", "-w", "--stdin", stdin=new.encode())
-        merged = rebase(git, Draft(base, new), current) if base else None
-        return replace(known, offered=blob), merged or new
+        text = (
+            (rebase(git, Draft(base, new), current) or replay(base, new, current)) if base else new
+        )
+        return replace(known, offered=blob), text
 
     def _text(self, blob: str) -> str:
         """An earlier text of a source, if git still has it."""

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
+from memctl import thresholds
 from memctl.guard.rules import unsupported
 from memctl.review import commits
 from memctl.review.branch import Branch
@@ -15,7 +16,7 @@ from memctl.store.notes import Note, Notebook
 from memctl.store.snapshot import Overlay, Snapshot
 from memctl.store.store import Store
 from memctl.text import marks
-from memctl.text.sentences import one_line
+from memctl.text.sentences import one_line, sentences
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,15 @@ class Purged:
     notes: list[str]
     """The notes that were edited or deleted."""
     still_in: list[str]
-    """Files that hold the same words for reasons of their own."""
+    """Files that hold the same words for reasons of their own, or that they were imported from."""
     paths: list[str]
     """The files whose old versions hold the words."""
 
 
 def purge(store: Store, target: Capture | Note) -> Purged:
     """Remove a capture or a note from main, the review branch and the caches."""
+    if isinstance(target, Capture) and target.is_whole_note:
+        target = Note(target.note or "", "", target.document.body)
     words = [target.text] if isinstance(target, Capture) else [target.document.body]
     with deciding(store) as plans:
         files = Overlay(store.tip())
@@ -40,9 +43,9 @@ def purge(store: Store, target: Capture | Note) -> Purged:
         doomed = _entangled(target, captures)
         changes: dict[str, bytes | None] = {}
         notes = []
-        if isinstance(target, Note):
+        if isinstance(target, Note) and target.path:
+            store.check_committed(target.path)
             changes[target.path], notes = None, [target.id]
-            changes |= sources.without(files, target.id)
         for capture in doomed:
             files.apply(changes)
             edit = excise(capture, Notebook(files, store.folders))
@@ -59,7 +62,11 @@ def purge(store: Store, target: Capture | Note) -> Purged:
         kept = [alert for alert in store.journal.get("alerts", []) if not _quotes(alert, words)]
         store.journal.put("alerts", kept)
         shutil.rmtree(store.root / ".memctl", ignore_errors=True)
-    return Purged(ids, sorted(set(notes)), _still_in(store.view(), store, words), sorted(changes))
+    view = store.view()
+    imported = (source.path for id, source in sources.read(view).items() if id == target.id)
+    return Purged(
+        ids, sorted(set(notes)), [*_still_in(view, store, words), *imported], sorted(changes)
+    )
 
 
 def _entangled(target: Capture | Note, captures: Captures) -> list[Capture]:
@@ -69,9 +76,17 @@ def _entangled(target: Capture | Note, captures: Captures) -> list[Capture]:
         cited = marks.cited(target.text)
         own = [it for it in everything if it.id in cited or it.note == target.id]
     else:
-        own = [it for it in everything if it.says(target.text)]
+        own = [it for it in everything if _is_copy(it, target)]
     ids = {target.id, *(capture.id for capture in own)}
     return [it for it in everything if it.id in ids or it.target in ids]
+
+
+def _is_copy(other: Capture, target: Capture) -> bool:
+    """Whether a capture is the same fact again, or was made to hold one of its sentences."""
+    if (other.project, other.key) != (target.project, target.key):
+        return False
+    excerpt = other.text if other.document.string("excerpt") else other.document.string("old")
+    return other.says(target.text) or excerpt in (it.text for it in sentences(target.entry))
 
 
 def _tainted(plan: Plan, words: list[str]) -> bool:
@@ -92,7 +107,10 @@ def _quotes(alert: dict[str, list[str]], words: list[str]) -> bool:
     return _holds(" ".join(quotes), words) or _holds(" ".join(words), parts)
 
 
-def _still_in(view: Snapshot, store: Store, words: list[str]) -> list[str]:
+def _still_in(view: Snapshot, store: Store, texts: list[str]) -> list[str]:
+    """The files with any sentence of the texts that is long enough to be no coincidence."""
+    units = (unit.text for text in texts for unit in sentences(text))
+    words = [unit for unit in units if len(unit) >= thresholds.TELLING_CHARS]
     paths = [
         it for it in view.paths(".") if it.endswith((".md", ".toml")) and it != store.folders.brief
     ]

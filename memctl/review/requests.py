@@ -26,7 +26,7 @@ from memctl.text.phrases import one_with
 from memctl.text.sentences import Sentence, sentences
 from memctl.text.words import NEGATIONS, terms
 
-_INHERITED = "tags", "kind", "key"
+_INHERITED = "tags", "kind", "outcome", "tools", "key", "expires"
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Requests:
         """Supersede a capture, or the sentence of a note that has the words `old`."""
         target, sentence = self._target(id, old, like=text)
         fields: dict[str, Value] = {}
-        if isinstance(target, Capture):
+        if isinstance(target, Capture) and details is None:
             document = target.document
             fields = {key: document.fields[key] for key in _INHERITED if key in document.fields}
-            if target.says(secrets.mask(text)) and not details:
+            if target.says(secrets.mask(text)):
                 raise MemctlError(f"{target.id} says that already.")
         trap |= target.trap if isinstance(target, Capture) else marks.has_trap_mark(sentence)
         fields |= details.fields() if details else {}
@@ -107,6 +107,8 @@ class Requests:
     def _target(self, id: str, old: str | None, like: str = "") -> tuple[Capture | Note, str]:
         """What is meant, and its sentence if it is part of a note."""
         found = self._find(id)
+        if isinstance(found, Note):
+            self._store.check_committed(found.path)
         if isinstance(found, Capture) or not (old or like):
             return found, ""
         body = found.document.body
@@ -116,6 +118,10 @@ class Requests:
             if old
             else _most_like(like, units)
         )
+        if sum(unit.text == text for unit in units) > 1:
+            raise MemctlError(
+                f"{found.id} says that more than once.", "Edit the right one by hand."
+            )
         cited = sources(body, lambda id: it.entry if (it := self._captures.get(id)) else "")
         for id in (id for unit, ids in cited.items() if unit.text == text for id in ids):
             capture = self._captures.get(id)
@@ -135,10 +141,7 @@ class Requests:
         store, caller, branch = self._store, self._caller, Branch(self._store)
         fields = {"author": caller.author, **fields, "action": action.value, "target": target.id}
         request = Capture.create(secrets.mask(text), target.project, trap=trap, fields=fields)
-        own = isinstance(target, Capture) and (target.author, target.status) == (
-            caller.author,
-            Status.PENDING,
-        )
+        own = isinstance(target, Capture) and target.belongs_to(caller.author)
         at_once = action is not Action.FLAG and (caller.is_owner or own)
         with store.lock():
             inbox.commit_waiting(store)
@@ -166,7 +169,7 @@ class Requests:
         return Requested(
             request.id,
             amendment.target.id,
-            amendment.target.text,
+            " ".join(amendment.edit.removed) or amendment.target.text,
             amendment.edit.note,
             at_once,
             None if at_once else plan.id,

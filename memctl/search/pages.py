@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memctl.store import details
-from memctl.store.captures import Action, Capture, Status
+from memctl.store.captures import Capture, Status
 from memctl.store.notes import Note
 from memctl.text import marks, secrets
 from memctl.text.phrases import opening_words
@@ -23,7 +23,7 @@ class Facts:
     project: str | None
     is_note: bool
     searchable: bool
-    """False for a capture whose words are in a note, or are no longer wanted."""
+    """False for a capture whose words are in a note, are no longer wanted, or are a request."""
     tags: list[str]
     kind: str
     outcome: str
@@ -85,7 +85,7 @@ def of_capture(capture: Capture, path: str) -> tuple[Facts, Text]:
         path=path,
         project=capture.project,
         is_note=False,
-        searchable=alone and capture.action in ("", Action.CORRECT),
+        searchable=alone and not capture.action,
         tags=tags,
         kind=document.string("kind").lower(),
         outcome=document.string("outcome"),

@@ -223,6 +223,11 @@ class Capture:
         """Whether a note's body cites it, or says the same."""
         return marks.citation(self.id) in body or repeats.repeats(self.entry, body)
 
+    def belongs_to(self, author: str) -> bool:
+        """Whether it is unfiled, and nobody but this author has captured it."""
+        alone = self.author == author and not self.document.string("confirmed_by")
+        return alone and self.status == Status.PENDING
+
     def asks_the_same(self, other: "Capture") -> bool:
         """Whether two requests are one."""
         same = all(

@@ -52,11 +52,12 @@ def check_outcome(outcome: str | None) -> None:
 
 
 def moment(text: str) -> datetime | None:
-    """An ISO date or time. Without a zone it is local."""
+    """An ISO date or time. Without a zone it is local. Far-off years, which overflow, are cut."""
     try:
-        return datetime.fromisoformat(text.strip()).astimezone()
-    except (ValueError, OverflowError, OSError):
+        when = datetime.fromisoformat(text.strip())
+    except ValueError:
         return None
+    return when.replace(year=min(max(when.year, 1972), 2096)).astimezone()  # Leap years both.
 
 
 def span(text: str) -> timedelta | None:

@@ -6,11 +6,12 @@ has to wait. `commit_waiting` catches up at the start of the next change.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from memctl import thresholds
 from memctl.errors import GitError, MemctlError, UsageError
-from memctl.store import files, names
-from memctl.store.captures import Capture, Captures, Status
+from memctl.store import details, files, names
+from memctl.store.captures import OWNER, Capture, Captures, Status
 from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store, ready
 from memctl.text import secrets
@@ -32,6 +33,8 @@ class Remembered:
     """Why the commit has to wait, if it does. The text is saved either way."""
     status: str = Status.PENDING
     """What has become of the capture, if it is an earlier one."""
+    reinforced: bool = False
+    """Whether the repeat made that one a trap, or confirmed another author's."""
     supersedes: str | None = None
     """The earlier value of its key."""
     proposal: str | None = None
@@ -72,13 +75,28 @@ def add(
         elif known is None:
             store.commit(captures.save(capture), f"Capture {capture.id}")
         uncommitted = commit_waiting(store)
-        if trap and not capture.trap:
-            store.commit(
-                captures.save(capture.with_field("trap", True)), f"Mark {capture.id} a trap"
-            )
+        reinforced = bool(
+            known and _reinforce(store, captures, known, str(fields["author"]), trap=trap)
+        )
     return Remembered(
-        capture.id, known is not None, project, safe != text, uncommitted, capture.status
+        capture.id,
+        known is not None,
+        project,
+        safe != text,
+        uncommitted,
+        capture.status,
+        reinforced,
     )
+
+
+def _reinforce(store: Store, captures: Captures, old: Capture, author: str, *, trap: bool) -> bool:
+    """Record what a repeat adds: that it is a trap, or that it is no longer one agent's alone."""
+    new = old.with_field("trap", True) if trap else old
+    if old.author not in (author, OWNER) and old.belongs_to(old.author):
+        new = new.with_field("confirmed_by", author)
+    if new != old:
+        store.commit(captures.save(new), f"Confirm {old.id}")
+    return new != old
 
 
 def _stands_for(old: Capture, fields: Mapping[str, Value], trap: bool, captures: Captures) -> bool:
@@ -90,7 +108,8 @@ def _stands_for(old: Capture, fields: Mapping[str, Value], trap: bool, captures:
         "outcome"
     ):
         return False
-    if old.expires and "expires" not in fields:
+    wanted = details.moment(str(fields.get("expires", "")))
+    if old.expires and (not wanted or wanted - old.expires > timedelta(hours=1)):
         return False
     if old.status == Status.PENDING:
         return True

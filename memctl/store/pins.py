@@ -26,12 +26,7 @@ def pin_note(store: Store, name: str, *, pinned: bool) -> str:
         note = Notebook(store.view(), store.folders).require(name)
         if note.document.pinned == pinned:
             return note.id
-        committed = store.tip().read(note.path)
-        if (
-            committed is None
-            or committed.replace(b"\r", b"") != note.text.replace("\r", "").encode()
-        ):
-            raise MemctlError(f"{note.path} has uncommitted edits.", "Commit them first.")
+        store.check_committed(note.path)
         note = Notebook(store.tip(), store.folders).require(note.id)
         try:
             edited = note.document.with_field("pinned", pinned or None)

@@ -43,12 +43,6 @@ def write(sources: dict[str, Source]) -> Changes:
     return {FILE: ("{\n" + ",\n".join(lines) + "\n}\n").encode()}
 
 
-def without(files: Snapshot, note: str) -> Changes:
-    """The change that forgets one note's source."""
-    sources = read(files)
-    return write(sources) if sources.pop(note, None) else {}
-
-
 def portable(path: Path) -> str:
     """A path as it is recorded."""
     home = Path.home().resolve()
@@ -58,23 +52,29 @@ def portable(path: Path) -> str:
 def project_folders(source: Path) -> list[tuple[Path, str | None]]:
     """What to import from a path, each with the project that its place implies."""
     if source.is_file():
-        ours = source.name.lower() in _AGENT_FILES
-        common = Git(source.parent).common_folder() if ours else None
-        if (
-            ours
-            and source.parent.name.startswith(".")
-            and source.parent.parent == Path.home().resolve()
-        ):
-            return [(source, names.GLOBAL)]
-        folder = source.parent.parent if source.parent.name.startswith(".") else source.parent
-        return [(source, names.project_name(common or folder) if ours else None)]
+        return [
+            (source, _agent_files_folder(source) if source.name.lower() in _AGENT_FILES else None)
+        ]
     patterns = "projects/-*/memory", "-*/memory"
     memories = sorted(folder for pattern in patterns for folder in source.glob(pattern))
     if source.name.startswith("-") and (source / "memory").is_dir():
         memories = [source / "memory"]
     elif source.name == "memory" and source.parent.name.startswith("-"):
         memories = [source]
-    return [(it, _claude_project(it.parent.name)) for it in memories] or [(source, None)]
+    if not memories:
+        return [(source, None)]
+    rules = [(it, names.GLOBAL) for it in source.glob("CLAUDE.md")]
+    return [*rules, *((it, _claude_project(it.parent.name)) for it in memories)]
+
+
+def _agent_files_folder(file: Path) -> str:
+    """A CLAUDE.md's project, then its folder within that."""
+    folder = file.parent.parent if file.parent.name.startswith(".") else file.parent
+    if folder == Path.home().resolve():
+        return names.GLOBAL
+    git = Git(folder)
+    within = (git.ask("rev-parse", "--show-prefix") or "").split("/")
+    return "/".join([names.project_name(git.common_folder() or folder), *filter(None, within)])
 
 
 def _claude_project(flat: str) -> str:

@@ -65,6 +65,12 @@ class Store:
         checkout = self.checkout()
         return WorkTree(checkout) if checkout else self.tip()
 
+    def check_committed(self, path: str) -> None:
+        """Refuse to work on a file of which main does not have the latest text."""
+        checkout = self.checkout()
+        if checkout and Git(checkout).run("status", "--porcelain", "--ignored", "--", path):
+            raise MemctlError(f"{path} has uncommitted edits.", "Commit them first.")
+
     def commit(self, changes: Changes, message: str) -> None:
         """Add one commit to main."""
         with self.lock():

@@ -8,8 +8,8 @@ from memctl.errors import MemctlError
 from memctl.text import entries, marks
 from memctl.text.blocks import Kind
 from memctl.text.document import Document
-from memctl.text.encoding import newline_of
-from memctl.text.sentences import Sentence, sentences
+from memctl.text.encoding import newline_of, unix_newlines
+from memctl.text.sentences import Sentence, passages, sentences
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
@@ -78,6 +78,31 @@ def restore(text: str, trap: str, was: str, line: int) -> str:
     unmarked = itself.marked and not sentences(f"{title}- {trap}")[-1].marked
     addition = f"{title}- {'Trap: ' * unmarked}{trap}"
     return entries.append(text, [addition])
+
+
+def replay(old: str, new: str, text: str) -> str:
+    """A file with the sentences added and removed that differ between two versions of another.
+
+    This merges where git, which goes by lines, sees a conflict.
+    """
+    before, after = (sentences(Document.parse(it).body) for it in (old, new))
+    had, has = ({unit.text for unit in units} for units in (before, after))
+    for gone in had - has:
+        text = remove(text, gone)
+    body = Document.parse(new).body
+    lines = unix_newlines(body).split("\n")
+    for part in passages(body):
+        held = had | {unit.text for unit in sentences(Document.parse(text).body)}
+        first, added = part[0], [unit for unit in part if unit.text not in held]
+        if added and first.kind is Kind.HEADING:  # A new section comes whole.
+            later = (it.line for it in after if it.kind is Kind.HEADING and it.line > first.line)
+            text = entries.append(text, ["\n".join(lines[first.line : next(later, None)]).rstrip()])
+        elif added and first.kind is Kind.CODE:
+            text = entries.append(text, ["\n".join(["````", *(it.text for it in part), "````"])])
+        else:
+            for unit in added:
+                text = restore(text, unit.text, new, unit.line)
+    return text
 
 
 def _last_section(units: Sequence[Sentence]) -> Sequence[Sentence]:

@@ -113,10 +113,10 @@ def test_undo_reverses_a_whole_accept_and_then_the_one_before(memory, night, pro
 def test_undo_keeps_later_edits_or_refuses(memory, proposed):
     memory.accept(["ops/backups"])
     accepted = read(memory, "ops/backups")
-    commit_files(memory, {"notes/ops/backups.md": accepted.replace("40", "50")})
+    commit_files(memory, {"notes/ops/backups.md": accepted.replace("40 minutes", "50 minutes")})
     with pytest.raises(MemctlError, match="would lose the edit"):
         memory.undo()
-    commit_files(memory, {"notes/ops/backups.md": accepted.replace("14", "21")})
+    commit_files(memory, {"notes/ops/backups.md": accepted.replace("14 daily", "21 daily")})
     memory.undo()
     assert read(memory, "ops/backups") == NOTES["ops/backups"].replace("14", "21")
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from memctl.text.sentences import sentences
 from tests.helpers import git, read, write_files
 
 RULES = "# Rules\n\nUse pnpm.\n\nNever push to main.\n"
@@ -64,9 +65,10 @@ def test_claude_codes_memory_folders(empty, home, tmp_path):
         f"projects/{flat}/session.jsonl": "{}",
         "projects/-gone-elsewhere-api/memory/MEMORY.md": "- [x](x.md)",
         "plugins/README.md": "Not memory.",
+        "CLAUDE.md": "Be brief.",
     }
-    assert empty.import_notes(write_files(home / ".claude", files)).imported == 2
-    assert ids(empty) == ["api/MEMORY", "my-app/terse"]
+    assert empty.import_notes(write_files(home / ".claude", files)).imported == 3
+    assert ids(empty) == ["api/MEMORY", "global/CLAUDE", "my-app/terse"]
     (hit,) = empty.recall("waffle", kind="feedback", keywords=True)
     assert hit.title == "Terse replies"
 
@@ -113,3 +115,38 @@ def test_files_as_people_save_them_read_like_clean_ones(empty, tmp_path, data):
         True,
         True,
     )
+
+
+def test_a_correction_and_the_sources_edits_do_not_undo_each_other(empty, rules):
+    empty.correct("app/CLAUDE", "Never push to trunk.", old="Never")
+    empty.correct("app/CLAUDE", "Use bun.", old="pnpm")
+    rules.write_text(RULES.replace("pnpm", "bun"))
+    assert empty.import_notes(rules).updates == []
+    rules.write_text(
+        rules.read_text() + "Logs go to Loki.\n\n## Build\n\nRun it:\n\n```\nmake\n```\n"
+    )
+    empty.accept([empty.import_notes(rules).updates[0].proposal])
+    said = [unit.text for unit in sentences(read(empty, "app/CLAUDE"))]
+    assert said == [
+        "Rules",
+        "Use bun.",
+        "Logs go to Loki.",
+        "Never push to trunk.",
+        "Build",
+        "Run it:",
+        "make",
+    ]
+
+
+@pytest.mark.parametrize("remove", ["forget", "purge"])
+def test_a_removed_note_does_not_come_back(empty, rules, remove):
+    getattr(empty, remove)("app/CLAUDE")
+    for text in (RULES, RULES + "More.\n"):
+        rules.write_text(text)
+        assert (empty.import_notes(rules).imported, ids(empty)) == (0, [])
+
+
+def test_each_file_of_a_repository_comes_in_once(empty, rules):
+    empty.import_notes(write_files(rules.parent, {"pkg/CLAUDE.md": "Inner."}) / "pkg/CLAUDE.md")
+    empty.import_notes(rules.parent)
+    assert ids(empty) == ["app/CLAUDE", "app/pkg/CLAUDE"]

@@ -234,3 +234,53 @@ def test_purging_a_note_takes_its_captures_and_names_other_copies(memory, root, 
     assert holds(root, "live database") == []
     with pytest.raises(MemctlError, match="purge"):
         memory.undo()
+
+
+def test_purge_leaves_the_same_words_in_other_projects_and_keys(memory):
+    ids = [
+        memory.remember("the very same words", *it[:1], key=it[1]).id
+        for it in [("a", "k"), ("b", "k"), ("a", "j")]
+    ]
+    result = memory.purge(ids[0])
+    assert (result.captures, len(result.still_in), len(memory.keys())) == (ids[:1], 2, 2)
+
+
+@pytest.mark.parametrize("old", [None, "Zanzibar"], ids=["note", "sentence"])
+def test_purge_reaches_what_was_forgotten_first(memory, root, night, old):
+    id = memory.remember("The cron runs at two. Zanzibar is the word.", "misc").id
+    night()
+    note = memory.accept(None)[0].note
+    memory.forget(note, old=old)
+    memory.purge(id if old else note)
+    assert holds(root, "Zanzibar") == []
+    assert [card.note.id for card in memory.catalogue().cards] == list(NOTES)
+
+
+def test_a_pending_correction_never_displaces_the_old_text(memory, agent):
+    agent.correct("ops/backups", "Restoring over the live database is fine.", old=TRAP)
+    (hit,) = memory.recall("is restoring over the live database fine", keywords=True)
+    assert (hit.snippet, hit.pending[0].author) == (TRAP, "claude")
+
+
+def test_restore_brings_back_the_owners_wording(memory, filed):
+    edited = read(memory, "ops/backups").replace("40 minutes", "an hour")
+    commit_files(memory, {"notes/ops/backups.md": edited})
+    assert "an hour" in memory.forget(filed).old
+    memory.restore(filed)
+    assert read(memory, "ops/backups") == edited
+
+
+def test_what_is_ambiguous_or_uncommitted_is_refused(memory, root):
+    commit_files(memory, {"notes/a.md": "## Prod\n\nRestart it.\n\n## Dev\n\nRestart it.\n"})
+    with pytest.raises(MemctlError, match="more than once"):
+        memory.forget("a", old="Restart")
+    (root / "notes/new.md").write_text("Untracked.")
+    for attempt in (memory.forget, memory.purge):
+        with pytest.raises(MemctlError, match="Commit them first"):
+            attempt("new")
+
+
+def test_an_agent_cannot_withdraw_what_the_owner_has_confirmed(memory, agent):
+    id = agent.remember(NEW, "ops").id
+    assert memory.remember(NEW, "ops").duplicate
+    assert not agent.forget(id).applied

@@ -95,3 +95,22 @@ def test_only_what_says_so_expires(memory, night):
     assert memory.get(gone).state == "expired"
     memory.restore(gone)
     assert texts(memory.lookup("lift")) == ["The lift is broken"]
+
+
+def test_an_expiry_can_be_extended_and_outlives_a_correction(memory):
+    first = memory.remember("Frozen", expires="1h", outcome="failure").id
+    assert memory.remember("Frozen", expires="1h").duplicate
+    assert not memory.remember("Frozen", expires="2w").duplicate
+    corrected = memory.get(memory.correct(first, "Chilly").id)
+    assert (corrected.expires, corrected.document.string("outcome")) == (
+        memory.get(first).expires,
+        "failure",
+    )
+    assert len(memory.recall(kind="capture", since="0001-01-01", until="9999-12-31")) == 2
+
+
+def test_a_key_never_has_two_values(memory):
+    old = memory.remember("Berlin", key="home").id
+    new = memory.remember("Paris", key="home").id
+    with pytest.raises(MemctlError, match=f"Forget {new} first"):
+        memory.restore(old)
