@@ -5,25 +5,23 @@ that it decides lands in one move of the branch, so a night that dies leaves the
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from memctl import thresholds
 from memctl.errors import MemctlError, ModelError
-from memctl.models.crew import Crew
-from memctl.models.roles import Question, Writer
 from memctl.night import gate, merging, reconcile
 from memctl.night.librarian import Librarian
 from memctl.night.report import Decision, Outcome, Report, standing
+from memctl.night.staff import Assemble, Staff
 from memctl.progress import Progress
 from memctl.review.branch import Branch, refusal_alert
 from memctl.review.desk import Desk
 from memctl.review.plan import Draft, Plan, combine
 from memctl.review.proposal import Kind
-from memctl.search.vectors import Similarity
 from memctl.store import inbox, journal
-from memctl.store.cache import Cache
 from memctl.store.captures import Capture, Captures
 from memctl.store.journal import Alert
 from memctl.store.notes import Notebook
@@ -31,28 +29,7 @@ from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
 
-Assemble = Callable[[bool], Crew]
-"""Loads the models, with or without the language models."""
-
 _Item = TypeVar("_Item")
-
-
-@dataclass
-class _RememberingWriter:
-    """A writer that is never asked the same question twice."""
-
-    name: str
-    writer: Writer
-    cache: Cache
-
-    def fits(self, question: Question) -> bool:
-        return self.writer.fits(question)
-
-    def answer(self, question: Question) -> str:
-        kind = f"answer/1/{self.name}"
-        return self.cache.one(
-            kind, repr(question), lambda: self.writer.answer(question).encode()
-        ).decode()
 
 
 class Night:
@@ -68,8 +45,7 @@ class Night:
         self._started = time.monotonic()
         self._seconds = minutes * 60
         self._report = Report(dry_run)
-        self._crews: dict[bool, tuple[Crew, Similarity] | ModelError] = {}
-        self._tries: dict[str, int] = store.journal.get("tries", {})
+        self._staff = Staff(store, assemble, self._report)
         self._remarks: dict[str, str] = {}
 
     def run(self) -> Report:
@@ -137,29 +113,29 @@ class Night:
         notes, self._report.problems = notebook.read(sorted(ids))
         librarian = Librarian(notes, desk, self._store.cache)
         self._remarks = {capture.id: "waits: the time budget ran out" for capture in real}
-        if real and isinstance(loaded := self._crew(real[0]), tuple):
+        if not real or not self._has_time():
+            return plans
+        with suppress(ModelError):  # Reported below, for each capture that it holds up.
+            _, similarity = self._staff.for_capture(real[0].id)
             for note in self._steps("Reading notes", notes):
-                loaded[1].profile(note.title, note.document.body, hold=True)
+                similarity.profile(note.title, note.document.body, hold=True)
         for capture in self._steps("Filing captures", real):
             try:
-                if isinstance(loaded := self._crew(capture), ModelError):
-                    raise loaded
-                plans.append(librarian.plan(capture, *loaded))
+                plans.append(librarian.plan(capture, *self._staff.for_capture(capture.id)))
             except ModelError as error:
-                self._tries[capture.id] = self._tries.get(capture.id, 0) + 1
+                self._staff.count_failure(capture.id)
                 self._remarks[capture.id] = "waits: a model failed"
                 self._fail(str(error))
             else:
                 aside = f"set aside from language models after {thresholds.MAX_TRIES} tries"
-                self._remarks[capture.id] = aside if self._set_aside(capture) else ""
+                self._remarks[capture.id] = aside if self._staff.is_set_aside(capture.id) else ""
         return plans
 
     def _merge(
         self, plans: list[Plan], tonight: list[Plan]
     ) -> dict[tuple[str | None, tuple[str, ...]], Draft]:
         """Drafts for the notes that tonight's captures leave untidy, by note and captures."""
-        loaded = self._crews.get(True)
-        if not isinstance(loaded, tuple) or (writer := loaded[0].writer) is None:
+        if (models := self._staff.for_merging()) is None:
             return {}
         config, touched = self._store.config, {plan.note for plan in tonight}
         untidy = [
@@ -171,7 +147,7 @@ class Night:
         ]
         drafts = {}
         for proposal in self._steps("Merging notes", untidy):
-            merged = merging.merge(proposal, writer, loaded[1], config.guard.floor, self._has_time)
+            merged = merging.merge(proposal, *models, config.guard.floor, self._has_time)
             self._report.rejected += merged.refusals
             if merged.error:
                 self._fail(merged.error)
@@ -184,28 +160,6 @@ class Night:
         if untidy and not self._has_time():
             self._report.notices.append("The time budget ran out, so some lines were not merged.")
         return drafts
-
-    def _set_aside(self, capture: Capture) -> bool:
-        return self._tries.get(capture.id, 0) >= thresholds.MAX_TRIES
-
-    def _crew(self, capture: Capture) -> tuple[Crew, Similarity] | ModelError:
-        """The models for a capture, or why there are none. Loading is tried once."""
-        language = not self._set_aside(capture)
-        if language not in self._crews:
-            try:
-                self._crews[language] = self._load(language)
-            except ModelError as error:
-                self._crews[language] = error
-        return self._crews[language]
-
-    def _load(self, language: bool) -> tuple[Crew, Similarity]:
-        crew, cache = self._assemble(language), self._store.cache
-        roles = {"embedder": crew.embedder, "scorer": crew.scorer, "writer": crew.writer}
-        self._report.models |= {role: model.name for role, model in roles.items() if model}
-        self._report.notices += crew.notices if language else []
-        if crew.writer:
-            crew = replace(crew, writer=_RememberingWriter(crew.writer.name, crew.writer, cache))
-        return crew, Similarity(crew.embedder, cache)
 
     def _has_time(self) -> bool:
         return time.monotonic() - self._started < self._seconds
@@ -228,7 +182,7 @@ class Night:
         waiting = {filed.id for filed in report.captures if filed.decision is Decision.WAIT}
         with self._store.lock():
             if report.captures:
-                log.put("tries", {id: n for id, n in self._tries.items() if id in waiting})
+                self._staff.save_failures(waiting)
             for refusal in report.rejected:
                 if not refusal.draft:  # The branch has alerted for those that it dropped.
                     log.alert(refusal_alert(refusal, " Its captures were appended instead."))
