@@ -2,12 +2,12 @@
 
 A small model cannot rewrite a whole note without damage, but it can work one sentence into one
 paragraph. So the writer sees the whole note and rewrites only the paragraph that embeddings
-chose. The note is guarded after every step, and a line whose step is refused stays as it was.
+chose. The note is guarded after every step, and the first refusal ends the merge.
 """
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from memctl import thresholds
 from memctl.errors import ModelError
@@ -55,10 +55,10 @@ _NOT_PLAIN = re.compile(r":$|  \n|\\\n|<!--|~~|%%|^!?\[[^\]]*\]\S*$")
 
 @dataclass
 class Merged:
-    """A note after merging, and the steps that did not work."""
+    """A note after merging, and what stopped it short."""
 
     text: str
-    refusals: list[Refusal] = field(default_factory=list)
+    refusal: Refusal | None = None
     error: str = ""
     too_long: bool = False
 
@@ -96,16 +96,26 @@ def merge(
             if not writer.fits(question):
                 merged.too_long = True
                 break
-            draft = _replace(merged.text, paragraph, line, writer.answer(question))
+            draft = _replace(
+                merged.text, paragraph, line, _unescaped(writer.answer(question), task)
+            )
         except ModelError as error:
             merged.error = str(error)
             break
         verdict = _guard(proposal, draft, shown, floor)
-        if verdict.ok:
-            merged.text = draft
-        else:
-            merged.refusals.append(Refusal(proposal.note or "", verdict.violations))
+        if not verdict.ok:
+            merged.refusal = Refusal(proposal.note or "", verdict.violations)
+            break
+        merged.text = draft
     return merged
+
+
+def _unescaped(answer: str, task: str) -> str:
+    r"""A small model copies `\timing` into JSON as it is, where it reads as a tab. Undo that."""
+    for letter, character in zip("tnrbf", "\t\n\r\b\f", strict=True):
+        if f"\\{letter}" in task:
+            answer = answer.replace(character, f"\\{letter}")
+    return answer
 
 
 def _guard(proposal: Proposal, draft: str, shown: str, floor: float) -> Verdict:

@@ -148,7 +148,8 @@ class Night:
         drafts = {}
         for proposal in self._steps("Merging notes", untidy):
             merged = merging.merge(proposal, *models, config.guard.floor, self._has_time)
-            self._report.rejected += merged.refusals
+            if merged.refusal:
+                self._report.rejected.append(merged.refusal)
             if merged.error:
                 self._fail(merged.error)
             if merged.too_long:

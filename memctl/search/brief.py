@@ -122,8 +122,9 @@ def _pinned(store: Store, view: Snapshot, found: Catalogue, project: str | None)
 
 
 def _ranked(found: Catalogue) -> list[Trap]:
-    """Today's traps, newest first; then the surest first, and of equals the global ones last."""
-    today = [trap for trap in reversed(found.loose) if not trap.reviewed]
+    """Today's traps, then the rest; each the surest first. Of equals: the newest, the nearest."""
+    unreviewed = (trap for trap in reversed(found.loose) if not trap.reviewed)
+    today = sorted(unreviewed, key=lambda trap: -trap.weight)
     filed = sorted(
         (trap for trap in found.traps if trap.reviewed),
         key=lambda trap: (-trap.weight, trap.project is None),

@@ -70,7 +70,8 @@ def test_merging_keeps_crlf_and_takes_in_lines_accepted_earlier(memory, night):
 )
 def test_a_refused_merge_is_logged_and_becomes_an_append(memory, night, ids, merge, rule):
     report = night(ScriptedWriter(merge))
-    assert rule in rules(report.rejected[0])
+    (refusal,) = report.rejected
+    assert rule in rules(refusal)
     assert f"{rule}: " in alerts(memory)
     assert report.outcome == "done"
     assert on_branch(memory, "ops/backups") == appended(ids)
@@ -102,3 +103,11 @@ def test_a_trap_added_under_a_waiting_merge_survives(memory, night, ids, place):
     words = " ".join(read(memory, "ops/backups").split())
     assert [words.count(text) for text in [*TEXTS, "Never prune by hand."]] == [1] * 4
     assert "<<<<" not in words
+
+
+def test_a_backslash_that_the_writer_forgot_to_escape_is_not_a_tab(memory, night, ids):
+    commit_files(
+        memory, {"notes/ops/backups.md": NOTES["ops/backups"].replace("Sundays", r"`\timer`")}
+    )
+    report = night(ScriptedWriter(lambda old, new: f"{old} {new}.".replace(r"\t", "\t")))
+    assert (report.rejected, report.proposals[0].kind) == ([], "merge")
