@@ -16,33 +16,40 @@ from memctl import thresholds
 from memctl.text.classifier import BIAS, WEIGHTS
 from memctl.text.features import features
 
-Example = tuple[dict[str, float], bool]
+Example = tuple[dict[str, float], bool, float]
+"""A sentence's features, whether it is a trap, and how much it counts."""
 
 PENALTY = 2.0
 STEPS, RATE, MOMENTUM = 600, 2.0, 0.95
 SMALLEST_WEIGHT = 0.02
+EXPLANATORY, EMPHASIS = ("manuals", "tutorials"), 4.0
+"""Prose that explains an error sounds like a trap, and real repositories are full of it."""
 
 
 def read(path: Path) -> list[Example]:
     """Lines start with `T ` for a trap, and `- ` for anything else."""
     lines = path.read_text(encoding="utf-8").splitlines()
-    return [(features(line[2:]), line[0] == "T") for line in lines if line[:2] in ("T ", "- ")]
+    harmless = EMPHASIS if path.stem in EXPLANATORY else 1.0
+    counts = {"T ": 1.0, "- ": harmless}
+    return [(features(it[2:]), it[0] == "T", counts[it[:2]]) for it in lines if it[:2] in counts]
 
 
 def train(examples: list[Example]) -> dict[str, float]:
     """L2-penalised logistic regression by gradient descent, with both classes weighing the same."""
-    seen = Counter(name for values, _ in examples for name in values)
+    seen = Counter(name for values, _, _ in examples for name in values)
     names = [BIAS, *sorted(name for name, count in seen.items() if count > 1)]
     column = {name: at for at, name in enumerate(names)}
     cells = [
         (row, column[name], value)
-        for row, (values, _) in enumerate(examples)
+        for row, (values, _, _) in enumerate(examples)
         for name, value in sorted({**values, BIAS: 1.0}.items())
         if name in column
     ]
     rows, columns, data = (np.array(part) for part in zip(*cells, strict=True))
-    labels = np.array([label for _, label in examples])
-    importance = np.where(labels, 0.5 / labels.sum(), 0.5 / (~labels).sum())
+    labels = np.array([label for _, label, _ in examples])
+    importance = np.array([count for _, _, count in examples])
+    for side in (labels, ~labels):
+        importance[side] *= 0.5 / importance[side].sum()
     weights, velocity = np.zeros(len(names)), np.zeros(len(names))
     for _ in range(STEPS):
         evidence = np.bincount(rows, weights[columns] * data)
@@ -60,7 +67,7 @@ def validate(files: dict[str, list[Example]]) -> None:
     counts: Counter[tuple[str, bool, bool]] = Counter()
     for name, held_out in files.items():
         weights = train([it for other in files if other != name for it in files[other]])
-        for values, label in held_out:
+        for values, label, _ in held_out:
             evidence = weights[BIAS] + sum(weights.get(key, 0) * it for key, it in values.items())
             counts.update((group, label, bool(evidence >= bar)) for group in (name, "all"))
     for name in [*files, "all"]:
@@ -78,7 +85,7 @@ def main() -> None:
     examples = [example for group in files.values() for example in group]
     weights = train(examples)
     Path(str(WEIGHTS)).write_text(json.dumps(weights, indent=0) + "\n")
-    traps = sum(label for _, label in examples)
+    traps = sum(label for _, label, _ in examples)
     print(f"{len(examples):,} sentences, {traps:,} of them traps: {len(weights):,} weights")
 
 

@@ -11,6 +11,7 @@ from memctl.text.traps import has_cue
 _TOKEN = re.compile(r"[a-z']+|\d[\d.,]*\d|\d|[,;:?]")
 _LINK = re.compile(r"\]\([^)]*\)|https?://\S+")
 _STEM = 5
+_LONG_ENOUGH = 14  # A fragment is rarely a trap, but more length than this says nothing.
 
 # Word classes let what is learned about one word carry over to its rarer neighbours.
 _CLASSES = {
@@ -66,7 +67,7 @@ def features(sentence: str) -> dict[str, float]:
     units = {unit for before, unit in pairwise(words) if _is_bare_unit(before, unit)}
     values["<two units>"] = float(len(units) > 1)
     values["<cue>"] = float(has_cue(sentence))
-    values["<length>"] = math.log(len(words) + 1) - 2.5
+    values["<length>"] = math.log(min(len(words) + 1, _LONG_ENOUGH)) - 2.5
     return values
 
 
