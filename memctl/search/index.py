@@ -209,7 +209,9 @@ def using(store: Store, work: Callable[[Index], _Result]) -> _Result:
 
 
 def _attempt(store: Store, path: str, work: Callable[[Index], _Result], notice: str) -> _Result:
-    with closing(sqlite3.connect(path, thresholds.LOCK_SECONDS, isolation_level=None)) as database:
+    with closing(
+        sqlite3.connect(path, timeout=thresholds.LOCK_SECONDS, isolation_level=None)
+    ) as database:
         database.executescript(_SCHEMA)
         index = Index(database, store)
         index.notices += [notice] if notice else []
