@@ -47,9 +47,7 @@ class Auditor:
 
     def restore(self, words: str) -> mend.Mended:
         """Put back the lost or reworded trap that has this id, or these words."""
-        found = self.audit()
-        loss = mend.find_loss([*found.lost, *found.reworded], words)
-        return self._done(mend.restore(self.repository, loss))
+        return self._done(mend.restore(self.repository, mend.find_loss(self.audit(), words)))
 
     def rule(self, verb: rulings.Verb, words: str, reason: str = "") -> mend.Mended:
         """Mark, unmark or retire the sentence with these words, or the lost trap with this id."""
@@ -57,9 +55,8 @@ class Auditor:
         try:
             text, paths = mend.find_sentence(self.repository, words, whole=verb == "retired")
         except NoMatchError as error:
-            found = self.audit()
             try:
-                loss = mend.find_loss([*found.lost, *found.reworded], words)
+                loss = mend.find_loss(self.audit(), words)
             except NoMatchError:
                 raise error from None
             text, paths = loss.text, [loss.path]

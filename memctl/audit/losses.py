@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -17,7 +17,7 @@ from memctl.text import marks
 from memctl.text.blocks import Kind
 from memctl.text.chunks import differing
 from memctl.text.repeats import gist
-from memctl.text.sentences import Sentence, sentences
+from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_label, is_trap
 
 # memctl's own removals keep the words elsewhere or, after a purge, must stay gone.
@@ -104,16 +104,12 @@ def audit(
     return result
 
 
-def _shown(units: Iterable[Sentence]) -> list[Sentence]:
-    return [unit for unit in units if unit.kind is not Kind.HIDDEN]
-
-
 class _Today:
     """The sentences that the repository has now."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         units = [
-            (it, path) for path, data in files.items() for it in _shown(sentences(body_of(data)))
+            (it, path) for path, data in files.items() for it in visible(sentences(body_of(data)))
         ]
         self.homes = {unit.text: path for unit, path in units}
         self._unlabelled = set(map(marks.unlabelled, self.homes))
@@ -153,8 +149,8 @@ class _Walk:
         new: list[Sentence] = []
         for change in step.changes:
             before, after = differing(next(bodies), next(bodies))
-            old += ((unit, change) for unit in _shown(before))
-            new += _shown(after)
+            old += ((unit, change) for unit in visible(before))
+            new += visible(after)
             if change.path != change.old_path:
                 self._renames.append((order, change))
         ledger = account([unit for unit, _ in old], new, verbatim=lambda _: True)

@@ -4,12 +4,11 @@ In a store they are commits, or a proposal. In any other repository they are edi
 tree, for the owner to commit.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
-from memctl.audit.losses import Loss
+from memctl.audit.losses import Audit, Loss
 from memctl.audit.repository import Repository, body_of, text_of
 from memctl.errors import MemctlError, UsageError
 from memctl.review.branch import Branch
@@ -37,9 +36,9 @@ class Mended:
     """The files that the owner has yet to commit."""
 
 
-def find_loss(losses: Iterable[Loss], words: str) -> Loss:
-    """The one lost trap with this id, or with these words in it."""
-    losses = list(losses)
+def find_loss(found: Audit, words: str) -> Loss:
+    """The one lost or reworded trap with this id, or with these words in it."""
+    losses = [*found.lost, *found.reworded]
     by_id = next((loss for loss in losses if loss.id == words), None)
     texts = {loss.text: loss for loss in losses}
     return by_id or texts[one_with(words, texts, "lost trap")]

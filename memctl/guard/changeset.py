@@ -9,9 +9,8 @@ from memctl.errors import MemctlError
 from memctl.guard.ledger import account
 from memctl.guard.rules import whole_note_rules
 from memctl.guard.verdict import Rule, Verdict, Violation
-from memctl.text.blocks import Kind
 from memctl.text.document import Document
-from memctl.text.sentences import Sentence, sentences
+from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_trap
 
 
@@ -52,7 +51,7 @@ def check_changes(
     old = [sentences(Document.parse(edit.old).body) for edit in edits]
     new = [sentences(Document.parse(edit.new).body) for edit in edits]
     ledger = account([u for units in old for u in units], [u for units in new for u in units], trap)
-    still = cache(lambda: {unit.text for unit in elsewhere() if unit.kind is not Kind.HIDDEN})
+    still = cache(lambda: {unit.text for unit in visible(elsewhere())})
     violations: list[Violation] = []
     shares, kept = [1.0], 0
     for edit, before, after in zip(edits, old, new, strict=True):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from memctl.text import marks
 from memctl.text.blocks import Kind
-from memctl.text.sentences import Sentence
+from memctl.text.sentences import Sentence, visible
 from memctl.text.traps import is_trap
 from memctl.text.words import NEGATIONS, Word, terms, words
 
@@ -39,7 +39,7 @@ def account(
     verbatim: Callable[[Sentence], bool] = is_trap,
 ) -> Ledger:
     """Match `old` to `new`. Sentences for which `verbatim` holds may not be reworded."""
-    shown = {unit.text: unit for unit in new if unit.kind is not Kind.HIDDEN}
+    shown = {unit.text: unit for unit in visible(new)}
     anywhere = {unit.text: unit for unit in new} | shown
     ledger = Ledger()
     for unit in old:

@@ -16,7 +16,6 @@ from memctl.store.cache import Cache
 from memctl.store.captures import Capture
 from memctl.store.notes import Note, project_of
 from memctl.text import entries, repeats
-from memctl.text.document import Document
 from memctl.text.phrases import opening_words
 
 
@@ -45,8 +44,7 @@ class Librarian:
         assert plan.note
         self._placed.append((capture, plan.note))
         if plan.note not in self._notes:
-            fields = {"title": plan.title, "related": f"[[{plan.related}]]"}
-            text = entries.append(Document.create(fields, "").text, [capture.entry])
+            text = entries.append(plan.blank_note, [capture.entry])
             self._notebook.reserve(plan.note)
             self._notes[plan.note] = Note(plan.note, self._notebook.path(plan.note), text)
         return plan

@@ -15,7 +15,7 @@ from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit, Overlay
 from memctl.store.store import Store
 from memctl.text import entries, marks, repeats
-from memctl.text.document import Document, Value
+from memctl.text.document import Document
 from memctl.text.phrases import shorten
 
 
@@ -137,9 +137,7 @@ class Desk:
         """Append, to the plan's draft if it has one, each capture that is not there yet."""
         assert plan.note
         after = (
-            rebase(self._store.git, plan.draft, before)
-            if plan.draft
-            else before or _blank_note(plan)
+            rebase(self._store.git, plan.draft, before) if plan.draft else before or plan.blank_note
         )
         if after is None:
             return None
@@ -195,10 +193,3 @@ def rebase(git: Git, draft: Draft, current: str) -> str | None:
         # A night's lines. git would call two additions at the end a conflict.
         return draft.text + ("" if draft.text.endswith("\n") else "\n") + added
     return git.merge_text(draft.base, current, draft.text)
-
-
-def _blank_note(plan: Plan) -> str:
-    fields: dict[str, Value] = {"title": plan.title}
-    if plan.related:
-        fields["related"] = f"[[{plan.related}]]"
-    return Document.create(fields, "").text if plan.title else ""

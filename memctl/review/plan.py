@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from memctl.text.document import Document, Value
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -53,6 +55,14 @@ class Plan:
     def rewrite(cls, note: str, draft: Draft) -> Self:
         """A plan for a rewrite that a person or an agent wrote."""
         return cls(_id(note, draft.text), note, draft=draft)
+
+    @property
+    def blank_note(self) -> str:
+        """The text of the note that it creates, before any capture is added."""
+        fields: dict[str, Value] = {"title": self.title}
+        if self.related:
+            fields["related"] = f"[[{self.related}]]"
+        return Document.create(fields, "").text if self.title else ""
 
     def without(self, captures: Iterable[str]) -> Self | None:
         """This plan less some captures, or None if that leaves it nothing to file."""

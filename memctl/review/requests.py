@@ -23,7 +23,7 @@ from memctl.text.blocks import Kind
 from memctl.text.citations import sources
 from memctl.text.document import Value
 from memctl.text.phrases import one_with
-from memctl.text.sentences import Sentence, sentences
+from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.words import NEGATIONS, terms
 
 _INHERITED = "tags", "kind", "outcome", "tools", "key", "expires"
@@ -112,7 +112,7 @@ class Requests:
         if isinstance(found, Capture) or not (old or like):
             return found, ""
         body = found.document.body
-        units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
+        units = visible(sentences(body))
         text = (
             one_with(old, [unit.text for unit in units], "sentence")
             if old

@@ -7,9 +7,8 @@ from memctl.store.captures import Capture, Captures
 from memctl.store.git import Git
 from memctl.store.notes import Note
 from memctl.text import marks
-from memctl.text.blocks import Kind
 from memctl.text.citations import sources
-from memctl.text.sentences import Sentence, one_line, sentences
+from memctl.text.sentences import Sentence, one_line, sentences, visible
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def origins(
             return unit.line <= where - offset <= unit.last_line
         return one_line(where or "").casefold() in unit.text.casefold()
 
-    units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN and wanted(unit)]
+    units = list(filter(wanted, visible(sentences(body))))
     if not units:
         raise MemctlError(f"{note.id} has no such line.", f"`memctl show {note.id}` prints it.")
     cited = sources(body, lambda id: found.entry if (found := captures.get(id)) else "")

@@ -9,7 +9,7 @@ from memctl.text import entries, marks
 from memctl.text.blocks import Kind
 from memctl.text.document import Document
 from memctl.text.encoding import newline_of, unix_newlines
-from memctl.text.sentences import Sentence, passages, sentences
+from memctl.text.sentences import Sentence, passages, sentences, visible
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
@@ -61,7 +61,7 @@ def restore(text: str, trap: str, was: str, line: int) -> str:
     units, lines = sentences(old), _LINE.findall(old)
     itself = next(unit for unit in units if unit.line >= line and trap.startswith(unit.text))
     earlier = _last_section(units[: units.index(itself)])
-    present = [unit for unit in sentences(document.body) if unit.kind is not Kind.HIDDEN]
+    present = visible(sentences(document.body))
     heading = next((unit for unit in earlier if unit.kind is Kind.HEADING), None)
     scope = {unit.text: unit for unit in reversed(_section(present, heading) or present)}
     prefix = _PREFIX.findall(lines[itself.block])[0]
@@ -156,7 +156,7 @@ def _is_item(line: str) -> bool:
 
 def _holds(body: str, trap: str, present: set[str], *, marked: bool) -> bool:
     """Whether the body shows all that it did, and the trap, marked if it was marked."""
-    units = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
+    units = visible(sentences(body))
     added = [unit for unit in units if unit.text not in present]
     return (
         present <= {unit.text for unit in units}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from memctl import thresholds
 from memctl.text import marks
 from memctl.text.blocks import Kind
-from memctl.text.sentences import Sentence, sentences
+from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_trap
 from memctl.text.words import NEGATIONS, terms
 
@@ -13,7 +13,7 @@ from memctl.text.words import NEGATIONS, terms
 def repeats(text: str, body: str) -> bool:
     """Whether the body says every sentence of the text, and has its marked traps as traps."""
     units = [unit for unit in sentences(text) if not marks.is_lead_in(unit.text)]
-    shown = [unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN]
+    shown = visible(sentences(body))
     said = set(map(gist, shown))
     warned = set(map(gist, filter(is_trap, shown)))
     # Code, and what stands under a heading, mean something else in another order or place.

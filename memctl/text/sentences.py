@@ -1,7 +1,7 @@
 """A body as the units that the guard accounts for: sentences, table rows and code lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -50,10 +50,14 @@ def sentences(body: str) -> tuple[Sentence, ...]:
     return tuple(unit for part in parts for unit in _units(part) if unit.text.strip())
 
 
+def visible(units: Iterable[Sentence]) -> list[Sentence]:
+    """Those that are neither commented out nor struck out."""
+    return [unit for unit in units if unit.kind is not Kind.HIDDEN]
+
+
 def passages(body: str) -> list[list[Sentence]]:
     """The sentences that a reader sees, by paragraph, list item, row or code block."""
-    shown = (unit for unit in sentences(body) if unit.kind is not Kind.HIDDEN)
-    return [list(group) for _, group in groupby(shown, lambda unit: unit.block)]
+    return [list(group) for _, group in groupby(visible(sentences(body)), lambda unit: unit.block)]
 
 
 def closing(body: str) -> str:
