@@ -57,6 +57,13 @@ def blocks(body: str) -> list[Block]:
     return sorted(found, key=lambda block: block.line)
 
 
+def starts(body: str) -> list[int]:
+    """The lines on which a top-level block, or an item of a top-level list, starts."""
+    tokens = _PARSER.parse(unix_newlines(body))
+    outer = (it for it in tokens if it.level == (it.type == "list_item_open"))
+    return sorted({token.map[0] for token in outer if token.map})
+
+
 def open_fence(body: str) -> str:
     """The fence that the body leaves open at its end, if any."""
     tokens = _PARSER.parse(unix_newlines(body) + "\n\nend")

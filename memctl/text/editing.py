@@ -8,17 +8,16 @@ from memctl.errors import MemctlError
 from memctl.text import entries, marks
 from memctl.text.blocks import Kind
 from memctl.text.document import Document
-from memctl.text.encoding import newline_of, unix_newlines
+from memctl.text.encoding import lines_of, newline_of, unix_newlines
 from memctl.text.sentences import Sentence, passages, sentences, visible
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
 
 
 def remove(text: str, unwanted: str) -> str:
     """The file without a sentence. A line or list item that it leaves empty goes too."""
     document = Document.parse(text)
-    lines = _LINE.findall(document.body)
+    lines = lines_of(document.body)
     for unit in reversed([unit for unit in sentences(document.body) if unit.text == unwanted]):
         span, before, after = _around(unit, lines)
         if after.strip() or not _PREFIX.fullmatch(before):
@@ -35,7 +34,7 @@ def remove(text: str, unwanted: str) -> str:
 def replace(text: str, old: str, new: str) -> str:
     """The file with other words in the place of a sentence."""
     document = Document.parse(text)
-    lines = _LINE.findall(document.body)
+    lines = lines_of(document.body)
     for unit in reversed([unit for unit in sentences(document.body) if unit.text == old]):
         span, before, after = _around(unit, lines)
         lines[span] = [before + new + " " * bool(after.partition("\n")[0].strip()) + after]
@@ -58,7 +57,7 @@ def restore(text: str, trap: str, was: str, line: int) -> str:
     `line` is where it stood in that file's body. If its section is gone, both go at the end.
     """
     document, old = Document.parse(text), Document.parse(was).body
-    units, lines = sentences(old), _LINE.findall(old)
+    units, lines = sentences(old), lines_of(old)
     itself = next(unit for unit in units if unit.line >= line and trap.startswith(unit.text))
     earlier = _last_section(units[: units.index(itself)])
     present = visible(sentences(document.body))
@@ -121,7 +120,7 @@ def _section(units: list[Sentence], heading: Sentence | None) -> list[Sentence]:
 
 def _continue(body: str, trap: str, anchor: Sentence) -> str:
     """The body with the trap right after a sentence, in its paragraph."""
-    lines = _LINE.findall(body)
+    lines = lines_of(body)
     span, _, after = _around(anchor, lines)
     head = "".join(lines[span]).removesuffix(after).rstrip(" ")
     gap = "" if head.endswith(tuple("。！？")) else " "
@@ -133,7 +132,7 @@ def _insert(body: str, trap: str, anchor: Sentence, was: Sentence, prefix: str) 
     """The body with the trap, behind its old bullet, after the anchor's paragraph, item or row."""
     if anchor.kind is Kind.CODE or (anchor.kind is Kind.ROW) != (was.kind is Kind.ROW):
         return body
-    lines, newline = _LINE.findall(body), newline_of(body)
+    lines, newline = lines_of(body), newline_of(body)
     end = max(unit.last_line for unit in sentences(body) if unit.block == anchor.block) + 1
     while end < len(lines) and re.fullmatch(r"[-=|: ]+\s*", lines[end]):
         end += 1  # Past a heading's underline, or a table's.

@@ -54,3 +54,8 @@ def unix_newlines(text: str) -> str:
 def newline_of(text: str) -> str:
     """The line ending that the text mostly uses."""
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+
+def lines_of(text: str) -> list[str]:
+    """A text's lines with their ends, by markdown's three kinds of line end and no others."""
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)

@@ -16,6 +16,9 @@ _EMPHASIS = re.compile(
     r"(?P<inner>[^*]{1,2000}?)(?<=[^\s_/])(?P=mark)(?![\w*])",
     re.S,
 )
+_INFLECTION = re.compile(
+    r"(?<=\w{3})(?:ing|es|e|(?<![sp])s)$|(?<=^us)(?:ing|es?)$|(?<=\w{2}[^t]p)s$"
+)
 _OPENERS, _CLOSERS = "([\"'“‘¿¡", ")]\"'”’.,;:!?"
 _PUNCTUATION = frozenset(f"{_OPENERS}{_CLOSERS}{_BREAKS}-`") - {"?", "？"}
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}
@@ -63,6 +66,13 @@ def words(text: str) -> list[Word]:
 def terms(text: str) -> tuple[str, ...]:
     """What a text says, in order. Two texts with the same terms are rewordings of each other."""
     return tuple(term for word in words(text) for term in word.term.split())
+
+
+def stem(term: str) -> str:
+    """A plain English word less the ending of its plural or its -ing form. Tense is meaning."""
+    if not (term.isalpha() and term.islower()):
+        return term
+    return _INFLECTION.sub("", term)
 
 
 def _chunk(chunk: str, line: int, *, first: bool, alone: bool) -> Iterator[Word]:
