@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from memctl.choice import Choice
 from memctl.errors import MemctlError
+from memctl.filing.casebook import Case, Casebook
 from memctl.models import crew
 from memctl.night.report import Report
 from memctl.night.status import Status, status
@@ -37,6 +39,7 @@ from memctl.store.store import Store
 from memctl.text import secrets
 
 if TYPE_CHECKING:
+    from memctl.filing import calibration, evaluation
     from memctl.search.vectors import Similarity
 
 
@@ -89,8 +92,8 @@ class Memory:
     ) -> inbox.Remembered:
         """Capture text word for word, secrets masked. The same text twice is one capture.
 
-        `details` are `tags`, `kind`, `outcome`, `tools`, `branch`, `key` and `expires`. A key's
-        earlier value is superseded, as by `correct`.
+        `details` are `tags`, `kind`, `outcome`, `tools`, `labels`, `branch`, `key` and `expires`.
+        A key's earlier value is superseded, as by `correct`.
         """
         self._caller.check_sees(project)
         about = Details(**details)
@@ -107,6 +110,7 @@ class Memory:
                 made = inbox.Remembered(done.id, False, old.project, safe != text)
                 return replace(made, supersedes=old.id, proposal=done.proposal)
             remembered = inbox.add(self.store, text, project, fields, trap=trap)
+        projects.claim(self.store, Path(), project)
         if remembered.reinforced:  # Its proposal was made from the file as it was.
             Branch(self.store).refresh()
         if trap or detect(text, Rulings()):
@@ -229,7 +233,9 @@ class Memory:
         """Remove a capture or a note for good. Git's history still holds it."""
         with self._changing("purge"):
             target = self._captures().get(id) or self._requests().forgotten_note(id)
-            return purge.purge(self.store, target or self._notebook().require(id))
+            purged = purge.purge(self.store, target or self._notebook().require(id))
+            Casebook(self.store.journal).forget(purged.captures, self._notebook())
+            return purged
 
     # The night
 
@@ -262,6 +268,43 @@ class Memory:
             brief.refresh(self.store)
         return report
 
+    def cases(self, capture: str) -> list[Case]:
+        """The numbers by which this machine's nights have filed a capture."""
+        seen = self._caller.projects is None  # They name notes of any project.
+        return Casebook(self.store.journal).of(self.get(capture).id) if seen else []
+
+    def calibrate(self, *, writer: bool = False) -> calibration.Calibrated:
+        """Refit filing to the owner's decisions. With `writer`, see whether its opinion helps."""
+        from memctl.filing import calibration
+        from memctl.filing.examiner import Examiner
+
+        self._caller.check_owner("calibrate")
+        if not writer:
+            return calibration.calibrate(self.store, None)
+        asked = crew.assemble(self.model_choice, self._say).writer
+        if asked is None:
+            raise MemctlError("There is no writer to ask.", "Run `memctl model pull`.")
+        examiner = Examiner(self._load_similarity(), self.store.cache)
+        return calibration.calibrate(self.store, partial(examiner.opinion, asked))
+
+    def reset_calibration(self) -> None:
+        """File by the shipped weights again."""
+        from memctl.filing import calibration
+
+        self._caller.check_owner("calibrate")
+        calibration.reset(self.store)
+
+    def evaluate_filing(
+        self, samples: Sequence[evaluation.Sample], *, language_models: bool = True
+    ) -> dict[str, evaluation.Figures]:
+        """How the night would file captures whose right place is known. Nothing is changed."""
+        from memctl.filing import evaluation, weights
+
+        models = crew.assemble(self.model_choice, self._say, language_models=language_models)
+        bench = evaluation.Bench(models, self.store.cache, weights.Weights.of(self.store.tip()))
+        notebook = self._notebook()
+        return bench.evaluate(samples, notebook.read(notebook.ids())[0], self._progress)
+
     # Review
 
     def propose(self, note: str, text: str) -> propose.Proposed:
@@ -270,11 +313,12 @@ class Memory:
         return propose.propose(self.store, note, text)
 
     def proposals(self) -> list[Proposal]:
-        """What waits for review, as it would apply to main now."""
+        """What waits for review, as it would apply to main now, the riskiest first."""
         branch = Branch(self.store)
         if branch.frozen():
             branch.check_movable()
-        return [it for it in branch.current().proposals if it.is_within(self._caller)]
+        seen = (it for it in branch.current().proposals if it.is_within(self._caller))
+        return sorted(seen, key=lambda it: it.safety)
 
     def overtaken(self) -> list[Refusal]:
         """The proposals on the branch that no longer apply, because main has changed."""

@@ -22,26 +22,42 @@ BRIEF_TRAP_SHARE = 0.5
 """The share of the brief that pinned text must leave to traps, if they need it."""
 
 # Filing
-SHORTLIST = 3
-"""How many notes the scorer reads for each capture."""
-SHORTLIST_SIMILARITY = 0.15
-"""If no note is this similar to a capture, the scorer is not asked."""
-SIMILARITY_WEIGHT = 2.0
-JOIN_MARGIN = 0.4
-"""A note's score is its likelihood, in nats a token, plus its weighted similarity. To be joined,
-it must lead the runner-up by this much."""
-CLOSE_SIMILARITY = 0.65
-CLOSE_JOIN_MARGIN = 0.2
-"""The lead that is enough for the most similar note, when it is this similar."""
-BACKGROUND_SIMILARITY = 0.3
-"""The similarity credited to neutral text, which is the runner-up among too few notes."""
-JOIN_SIMILARITY = 0.35
-JOIN_SIMILARITY_MARGIN = 0.08
-"""Without a scorer: the similarity, and the lead over the runner-up, that a join needs."""
+SCRAP = 0.75
+"""From this probability on, a capture is a scrap."""
+SCRAP_WORDS = 25
+SHORTLIST, TIME_SEATS, FINALISTS, WRITER_FINALISTS, CHOICES = 20, 3, 4, 2, 3
+SHORTLIST_WORDS = 0.5
+"""What all of a capture's keywords count for, beside a similarity of 1."""
+LABEL_NOTES = 5
+"""A label that more notes have says nothing."""
+BACKGROUND_SIMILARITY, BACKGROUND_WORDS, BACKGROUND_NOTES = 0.25, 0.5, 12
+"""What stands in for rivals where there are few notes."""
+WORTH_SCORING = 0.01
+"""If no finalist is this likely at first sight, the scorer is not asked."""
+LIKELIHOOD_SCALE = 5.0
+JOIN, LEAD = 0.35, 0.15
+"""The probability, and the lead over any other maybe, that a join needs."""
+UNSCORED_JOIN = 0.5
+"""The probability that a join needs without the scorer."""
+WARM_EASE, WARM_MINUTES = 0.15, 30
+"""How much less is enough for a note that has just taken a capture about the same file."""
+ASK = 0.2
+"""From this probability on, a note is a maybe, and the owner is asked."""
+YOUNG_SIMILARITY = 0.45
+"""Being this like a capture that has started a note is one sign of the same new subject."""
+RELATED_SIMILARITY = 0.42
 PASSAGE_CHARS = 1600
 """The scorer reads a longer note by its passage that is most like the capture."""
 CONTRADICTION_OVERLAP = 0.7
 """The share of words that two sentences must have in common to be flagged as disagreeing."""
+
+# Calibration
+CASES, FOLDS = 5000, 5
+CALIBRATION_DECISIONS = 20
+TRAINING_PULL, CALIBRATION_PULL = 0.03, 0.5
+"""How strongly weights are drawn to nothing in training, and to the shipped ones in calibration."""
+CALIBRATION_GAIN = 0.97
+"""New weights are kept if their loss is under this share of the old."""
 
 # Drafting
 MERGE_AFTER = 3
@@ -51,9 +67,26 @@ MERGE_SIMILARITY = 0.35
 MAX_TRIES = 3
 """After this many nights of model failure, a capture is filed with no language model."""
 NIGHT_MINUTES = 30.0
+MERGE_SHARE = 0.1
+"""The share of the night's time after which the writer starts no further merge."""
+
+# Tidying
+HEAD_QUOTES, HEAD_CHARS = 5, 160
+SPLIT_BYTES = 12_000
+TIDY_WAITING = 5
+"""No more whole notes are offered for merging or splitting while this many such proposals wait."""
+TWIN_WORDS = 0.4
+"""The share of their words that two notes must have in common to be looked at as duplicates."""
+TWIN_SENTENCES, TWIN_SIMILARITY = 0.6, 0.9
+"""They are duplicates if one says this share of the other's sentences, or is this similar."""
+CARE_NOTES, CARE_MINUTES, CARE_MONTHLY_TOKENS = 3, 5.0, 300_000
+CARE_FILES, CARE_LINES = 3, 40
+"""How many cited files a reading sees, and how many lines of each."""
 
 # Models
 SCORER_CONTEXT = 1024
+SCORER_MEMORY_BYTES = 200_000_000
+"""For the state after each recent context, so that a note is read once for many captures."""
 WRITER_CONTEXT = 4096
 SERVER_SECONDS = 300.0
 

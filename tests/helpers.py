@@ -7,6 +7,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import tomlkit
+
+from memctl.store.config import Config
+
 REPOSITORY = Path(__file__).parent.parent
 DATA = REPOSITORY / "benchmarks" / "data"
 MEMCTL = [sys.executable, "-m", "memctl"]
@@ -68,6 +72,15 @@ def commit_files(where, files, message="Edit by hand"):
     return git(where, "rev-parse", "HEAD")
 
 
+def configure(memory, table, **settings):
+    """Change settings in memctl.toml, as the owner would."""
+    path = memory.store.root / "memctl.toml"
+    document = tomlkit.parse(path.read_text())
+    document.setdefault(table, {}).update(settings)
+    commit_files(memory, {"memctl.toml": tomlkit.dumps(document)})
+    memory.store.config = Config.load(path)
+
+
 def read(memory, note):
     return memory.get(note).text
 
@@ -106,6 +119,8 @@ class ScriptedWriter:
 
     def answer(self, question):
         self.questions.append(question)
+        if question.choices:
+            return question.choices[0]
         if question.field == "title":
             return self.title(question.text)
         return self.merge(*question.text.removeprefix("Paragraph: ").split("\n\nNew sentence: "))

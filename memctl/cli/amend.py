@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import output, shapes
+from memctl.cli import filing, output, shapes
 from memctl.cli.options import AsJson, StorePath, interactive, read_text
 from memctl.memory import Memory
 from memctl.review.requests import Requested
@@ -101,13 +101,16 @@ def purge(
 def history(id: _Id, store: StorePath = None, as_json: AsJson = False) -> None:
     """Show a capture's chain of corrections, or a note's captures."""
     memory = Memory(store)
-    chain = memory.history(id)
+    chain, cases = memory.history(id), memory.cases(id) if ID.fullmatch(id) else []
     if as_json:
-        output.emit({"history": list(map(shapes.capture, chain)), "pending": memory.disputes(id)})
+        captures = list(map(shapes.capture, chain))
+        output.emit({"history": captures, "pending": memory.disputes(id), "filing": cases})
         return
     for capture in chain:
         _print_capture(capture)
     _print_pending(memory.disputes(id))
+    for case in cases:
+        filing.print_case(case)
     if not chain:
         output.say(f"No capture has gone into {id}. `memctl why {id}` names its commits.")
 
@@ -120,7 +123,7 @@ def why(
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trace a note's lines to the captures that they came from."""
+    """Trace a note's lines to their captures, or show the numbers that filed a capture."""
     if ID.fullmatch(id):
         return history(id, store, as_json)
     note, _, number = id.rpartition(":")

@@ -14,6 +14,7 @@ from memctl.cli import (
     audit,
     capture,
     demo,
+    filing,
     guard,
     models,
     night,
@@ -36,7 +37,14 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
         *(capture.pin, capture.unpin, guard.propose, review.undo),
     ],
     "In any repository": [audit.audit, guard.guard],
-    "Setting up": [demo.demo, setup.init, setup.import_notes, recall.index, recall.eval_notes],
+    "Setting up": [
+        demo.demo,
+        setup.init,
+        setup.import_notes,
+        recall.index,
+        recall.eval_notes,
+        filing.calibrate,
+    ],
 }
 
 app = typer.Typer(

@@ -29,6 +29,9 @@ def remember(
     kind: Annotated[str, typer.Option(help="The type of task, such as debug or deploy.")] = "",
     outcome: Annotated[str, typer.Option(help="success, failure, partial or unknown.")] = "",
     tool: Annotated[list[str] | None, typer.Option(help="A tool that was used.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="A file, URL, page title, error or ticket it is about.")
+    ] = None,
     branch: Annotated[str, typer.Option(help="Default: the branch you are on.")] = "",
     key: Annotated[str, typer.Option(help="A name for `get`. Replaces its earlier value.")] = "",
     expires: Annotated[str, typer.Option(help="A date, or a span such as 7d.")] = "",
@@ -53,6 +56,7 @@ def remember(
             kind=kind,
             outcome=outcome,
             tools=tool or (),
+            labels=label or (),
             branch=branch or memory.current_branch(),
             key=key,
             expires=expires,

@@ -10,8 +10,9 @@ from memctl.cli.guard import print_violations
 from memctl.cli.options import AsJson, StorePath
 from memctl.cli.progress import progress_bar
 from memctl.cli.proposals import print_proposals
+from memctl.filing.verdicts import Decision
 from memctl.memory import Memory
-from memctl.night.report import Decision, Outcome, Report
+from memctl.night.report import Outcome, Report
 from memctl.review.branch import NAME
 from memctl.text.phrases import counted, shorten
 
@@ -50,6 +51,9 @@ def print_report(report: Report) -> None:
     output.say((_headline(report), "bold"))
     if report.models:
         output.say(("; ".join(f"{role} {name}" for role, name in report.models.items()), "dim"))
+    if report.approved:
+        output.heading("Accepted under your standing approval; `memctl undo` reverses this")
+        print_proposals(report.approved)
     if report.proposals:
         where = "that a real run would make" if report.dry_run else f"on {NAME}"
         output.heading(f"{counted(len(report.proposals), 'proposal')} {where}")
@@ -85,6 +89,8 @@ def _headline(report: Report) -> str:
     words = {
         Decision.JOIN: "join a note",
         Decision.NEW: "start one",
+        Decision.ASK: "ask which one",
+        Decision.SUPERSEDE: "replace a line",
         Decision.DUPLICATE: "already known",
         Decision.SCRAP: "skipped as chatter",
         Decision.KEEP: "kept apart",

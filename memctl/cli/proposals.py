@@ -7,26 +7,31 @@ from difflib import SequenceMatcher
 
 from memctl.cli import output
 from memctl.cli.output import Part
+from memctl.guard.changeset import Edit
 from memctl.review import commits
 from memctl.review.proposal import Proposal
 from memctl.text import marks
 from memctl.text.encoding import unix_newlines
-from memctl.text.phrases import shorten
+from memctl.text.phrases import counted, shorten
 
 _CONTEXT_LINES = 3
 _LISTED_CAPTURES = 3
 
 
 def print_proposals(proposals: Sequence[Proposal]) -> None:
-    """A line for each proposal, with its captures under it."""
-    for proposal in proposals:
+    """A line for each proposal, with its captures under it: the riskiest first."""
+    ordered = sorted(proposals, key=lambda proposal: proposal.safety)
+    plain = [proposal for proposal in ordered if proposal.is_plain]
+    for proposal in ordered:
+        if plain and proposal is plain[0] and len(ordered) > 1:
+            output.heading(counted(len(plain), "plain append"))
         output.say((proposal.id, "cyan"), f"  {proposal.kind:<9} {proposal.note or ''}".rstrip())
         texts = [shorten(capture.text, 76) for capture in proposal.captures]
         if len(texts) > _LISTED_CAPTURES + 1:
             texts[_LISTED_CAPTURES:] = [f"and {len(texts) - _LISTED_CAPTURES} more"]
         for text in texts:
             output.say((f"           {text}", "dim"))
-        for remark in proposal.remarks:
+        for remark in commits.cautions(proposal):
             output.say((f"           {remark}", "yellow"))
 
 
@@ -35,15 +40,16 @@ def print_proposal(proposal: Proposal, lead: str = "") -> None:
     output.say(lead, (proposal.id, "cyan"), "  ", (commits.subject(proposal), "bold"))
     if assurance := commits.assurance(proposal):
         output.say((assurance, "green"))
-    for remark in proposal.remarks:
+    for remark in commits.cautions(proposal):
         output.say((remark, "yellow"))
     for capture in proposal.captures:
         known = " (the note says this already)" if capture.id in proposal.duplicates else ""
         output.say("\n", (f"Capture {capture.id}{known}", "dim"))
         output.quotes([capture.text], "  ")
-    if proposal.before != proposal.after:
-        output.say("\n", (proposal.path, "dim"))
-        output.say(*word_diff(proposal.before, proposal.after))
+    for edit in (Edit(proposal.path, proposal.before, proposal.after), *proposal.others):
+        if edit.old != edit.new:
+            output.say("\n", (edit.path, "dim"))
+            output.say(*word_diff(edit.old, edit.new))
 
 
 def word_diff(before: str, after: str) -> Iterator[Part]:

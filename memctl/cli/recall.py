@@ -1,12 +1,13 @@
 """`recall`, `index`, `get`, `keys` and `eval`."""
 
+import re
 from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memctl.cli import output, shapes
+from memctl.cli import filing, output, shapes
 from memctl.cli.options import AnyProject, AsJson, OwnProject, StorePath, read_text
 from memctl.cli.progress import progress_bar
 from memctl.errors import MemctlError
@@ -133,13 +134,20 @@ def keys(
 
 
 def eval_notes(
-    questions: Annotated[Path, typer.Argument(help='JSON Lines: {"q", "answers", "kind"}.')],
+    file: Annotated[
+        Path, typer.Argument(help='JSON Lines: {"q", "answers"}, or {"text", "project", "expect"}.')
+    ],
     keywords: _Keywords = False,
+    no_model: Annotated[bool, typer.Option("--no-model", help="File without the scorer.")] = False,
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure recall on your own questions."""
-    asked = evaluation.parse(read_text(questions))
+    """Measure recall on your own questions, or filing on your own captures."""
+    text = read_text(file)
+    if re.search(r'"expect"\s*:', text) and not re.search(r'"q"\s*:', text):
+        filing.evaluate(text, store, language_models=not no_model, as_json=as_json)
+        return
+    asked = evaluation.parse(text)
     with progress_bar() as progress:
         memory = Memory(store, progress=progress, say=output.hint)
         memory.index(keywords=keywords)

@@ -63,15 +63,19 @@ def show(name: _Name, store: StorePath = None, as_json: AsJson = False) -> None:
 def accept(
     names: Annotated[list[str] | None, typer.Argument(metavar="[PROPOSAL]...")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Take every proposal.")] = False,
+    plain: Annotated[bool, typer.Option("--plain", help="Take the plain appends.")] = False,
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
     """Put proposals on main. The guard checks them again first."""
-    if bool(names) == everything:
-        raise UsageError("Give either proposal ids or --all.", "`memctl review list` shows them.")
+    if bool(names) + everything + plain != 1:
+        raise UsageError(
+            "Give either proposal ids, --all or --plain.", "`memctl review list` shows them."
+        )
     memory = Memory(store)
     stepper.print_overtaken(memory)
-    _print_accepted(memory.accept(names or None), as_json)
+    chosen = [it.id for it in memory.proposals() if it.is_plain] if plain else names or None
+    _print_accepted(memory.accept(chosen), as_json)
 
 
 @app.command("edit")
@@ -114,7 +118,7 @@ def reject(
 @app.command()
 def move(
     name: Annotated[str, typer.Argument(help="A proposal's id, or one capture's.")],
-    note: Annotated[str, typer.Argument(help="The note to put it in. It may be a new one.")],
+    note: Annotated[str, typer.Argument(help="A note, which may be new, or a choice's number.")],
     reason: _Reason = "",
     store: StorePath = None,
     as_json: AsJson = False,

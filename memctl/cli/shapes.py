@@ -30,7 +30,7 @@ def capture(it: Capture) -> Json:
     labels = "kind", "outcome", "branch", "key", "expires", "supersedes", "superseded_by", "action"
     return {
         **{key: getattr(it, key) for key in keys},
-        **{key: it.document.strings(key) for key in ("tags", "tools")},
+        **{key: it.document.strings(key) for key in ("tags", "tools", "labels")},
         **{key: it.document.string(key) or None for key in labels},
     }
 
@@ -51,6 +51,9 @@ def proposal(it: Proposal) -> Json:
         "retained": it.verdict.retained,
         "traps_kept": it.verdict.traps_kept,
         "remarks": it.remarks,
+        "choices": it.plan.choices,
+        "related": it.plan.related or None,
+        "plain": it.is_plain,
     }
 
 
@@ -70,6 +73,7 @@ def report(it: Report) -> Json:
     return {
         **{key: getattr(it, key) for key in keys},
         "proposals": list(map(proposal, it.proposals)),
+        "approved": list(map(proposal, it.approved)),
         "rejected": [
             {"note": refusal.note, "violations": refusal.violations, "reason": refusal.reason}
             for refusal in it.rejected

@@ -6,7 +6,7 @@ import typer
 
 from memctl.cli import output
 from memctl.cli.editor import edit
-from memctl.cli.proposals import print_proposal
+from memctl.cli.proposals import print_proposal, print_proposals
 from memctl.errors import MemctlError
 from memctl.memory import Memory
 from memctl.review.proposal import Kind, Proposal
@@ -20,11 +20,17 @@ def step_through(memory: Memory) -> None:
     """Ask about each proposal until none is left, or the owner quits."""
     print_overtaken(memory)
     skipped: set[str] = set()
+    batch = True
     while waiting := [proposal for proposal in memory.proposals() if proposal.id not in skipped]:
+        if batch and len(waiting) > 1 and waiting[0].is_plain:
+            batch = False
+            _offer_batch(memory, waiting)
+            continue
         proposal = memory.proposal(waiting[0].id)
         print_proposal(proposal, f"\n({len(waiting)} left)  ")
-        output.say((_MENU, "bold"))
-        while (key := typer.getchar().lower()) not in (*_ACTIONS, "s", "q"):
+        numbers = [str(at) for at, _ in enumerate(proposal.plan.choices, 1)]
+        output.say((_MENU + "  or a choice's number" * bool(numbers), "bold"))
+        while (key := typer.getchar().lower()) not in (*_ACTIONS, *numbers, "s", "q"):
             output.hint(f"Press one of: {_MENU}")
         if key == "q":
             break
@@ -32,7 +38,10 @@ def step_through(memory: Memory) -> None:
             skipped.add(proposal.id)
             continue
         try:
-            _ACTIONS[key](memory, proposal)
+            if key in numbers:
+                output.say(f"Now proposed for {memory.move(proposal.id, key)}.")
+            else:
+                _ACTIONS[key](memory, proposal)
         except MemctlError as error:
             output.warn(str(error))
     left = len(memory.proposals())
@@ -55,6 +64,14 @@ def print_rejected(captures: list[Capture]) -> None:
         output.say("  ", (capture.id, "cyan"), f" {fate}.")
 
 
+def _offer_batch(memory: Memory, plain: list[Proposal]) -> None:
+    print_proposals(plain)
+    output.say(("[a]ccept them all, or any other key to go through them", "bold"))
+    if typer.getchar().lower() == "a":
+        memory.accept([proposal.id for proposal in plain])
+        output.say(("Accepted.", "green"))
+
+
 def _accept(memory: Memory, proposal: Proposal) -> None:
     memory.accept([proposal.id], revision=proposal.revision)
     output.say(("Accepted.", "green"))
@@ -69,7 +86,7 @@ def _reject(memory: Memory, proposal: Proposal) -> None:
 
 def _move(memory: Memory, proposal: Proposal) -> None:
     if not proposal.captures:
-        raise MemctlError("A rewrite has no captures to move.")
+        raise MemctlError("This proposal has no captures to move.")
     for capture in proposal.captures:
         question = f'Move "{output.plain(shorten(capture.text, 50))}" to note (empty to leave it)'
         if note := typer.prompt(question, default="", show_default=False).strip():

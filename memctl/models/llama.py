@@ -1,21 +1,23 @@
 """The scorer and the writer, in this process, through llama.cpp."""
 
+import ctypes
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+import llama_cpp
 import numpy as np
 from llama_cpp import Llama
 
 from memctl import thresholds
 from memctl.errors import ModelError
-from memctl.models.roles import Question
+from memctl.models.roles import Question, Vectors
 
 _TEMPLATE_TOKENS = 16  # An upper bound on what a chat template adds around one message.
 
 
-def _load(name: str, path: Path, context: int, *, logits_all: bool = False) -> Llama:
+def _load(name: str, path: Path, context: int) -> Llama:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:
         return Llama(
@@ -24,7 +26,7 @@ def _load(name: str, path: Path, context: int, *, logits_all: bool = False) -> L
             n_threads=cores,
             n_threads_batch=cores,
             n_gpu_layers=-1,
-            logits_all=logits_all,
+            use_mmap=False,  # llama.cpp repacks the weights, so a mapped file would count twice.
             verbose=False,
         )
     except (ValueError, RuntimeError) as error:
@@ -40,28 +42,57 @@ class LlamaScorer:
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
         self._path = path
+        self._states: dict[str, ctypes.Array[ctypes.c_uint8]] = {}
 
     @cached_property
     def _model(self) -> Llama:
-        return _load(self.name, self._path, thresholds.SCORER_CONTEXT, logits_all=True)
+        return _load(self.name, self._path, thresholds.SCORER_CONTEXT)
 
-    def likelihood(self, context: str, text: str) -> float | None:
-        """Mean log-probability of a token of `text` after `context`; None if they do not fit."""
+    def surprises(self, context: str, text: str) -> list[float] | None:
+        """Minus the log-probability of each token of `text`; None if the two do not fit."""
         model = self._model
         prefix = model.tokenize(context.encode())
         tokens = model.tokenize(text.encode(), add_bos=False)
         if len(prefix) + len(tokens) > model.n_ctx():
             return None
+        self._recall(context, prefix[:-1])
+        logits = np.array(self._decode([prefix[-1], *tokens[:-1]], len(prefix) - 1, predict=True))
+        logits -= logits.max(axis=1, keepdims=True)
+        chosen = logits[np.arange(len(tokens)), tokens]
+        return list(map(float, np.log(np.exp(logits).sum(axis=1)) - chosen))
+
+    def _recall(self, context: str, tokens: list[int]) -> None:
+        """Put the model in its state after a context, which it reads only if that is not kept."""
+        handle = self._model.ctx
+        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(handle), False)
+        state = self._states.pop(context, None)
+        if state is None or not llama_cpp.llama_state_seq_set_data(handle, state, len(state), 0):
+            self._decode(tokens, 0, predict=False)
+            state = (ctypes.c_uint8 * llama_cpp.llama_state_seq_get_size(handle, 0))()
+            llama_cpp.llama_state_seq_get_data(handle, state, len(state), 0)
+        self._states[context] = state
+        while sum(map(len, self._states.values())) > thresholds.SCORER_MEMORY_BYTES:
+            del self._states[next(iter(self._states))]
+
+    def _decode(self, tokens: list[int], start: int, *, predict: bool) -> list[Vectors]:
+        """Read tokens. `Llama.eval` predicts after all or only the last, and predicting is dear."""
+        model, rows = self._model, list[Vectors]()
+        batch = llama_cpp.llama_batch_init(model.n_batch, 0, 1)
         try:
-            if model.input_ids[: model.n_tokens][: len(prefix)].tolist() != prefix:
-                model.n_tokens = 0
-                model.eval(prefix)
-            model.n_tokens = len(prefix)
-            model.eval(tokens)
-        except RuntimeError as error:
-            raise ModelError(f"The scorer {self.name} failed: {error}") from error
-        logits = model.scores[len(prefix) - 1 : model.n_tokens - 1]
-        return float(Llama.logits_to_logprobs(logits)[np.arange(len(tokens)), tokens].mean())
+            for first in range(0, len(tokens), model.n_batch):
+                part = tokens[first : first + model.n_batch]
+                batch.n_tokens = len(part)
+                for at, token in enumerate(part):
+                    batch.token[at], batch.pos[at] = token, start + first + at
+                    batch.n_seq_id[at], batch.seq_id[at][0], batch.logits[at] = 1, 0, predict
+                if status := llama_cpp.llama_decode(model.ctx, batch):
+                    raise ModelError(f"The scorer {self.name} failed with status {status}.")
+                if predict:
+                    logits = llama_cpp.llama_get_logits(model.ctx)
+                    rows += list(np.ctypeslib.as_array(logits, (len(part), model.n_vocab())).copy())
+        finally:
+            llama_cpp.llama_batch_free(batch)
+        return rows
 
 
 class LlamaWriter:

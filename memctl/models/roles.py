@@ -25,13 +25,16 @@ class Question:
     field: str
     max_tokens: int
     examples: tuple[tuple[str, str], ...] = ()
+    choices: tuple[str, ...] = ()
+    """If there are any, the answer is one of them."""
 
     @property
     def schema(self) -> dict[str, Any]:
         """The JSON schema that binds the answer."""
+        choices = {"enum": list(self.choices)} if self.choices else {}
         return {
             "type": "object",
-            "properties": {self.field: {"type": "string"}},
+            "properties": {self.field: {"type": "string", **choices}},
             "required": [self.field],
             "additionalProperties": False,
         }
@@ -75,8 +78,8 @@ class Scorer(Protocol):
 
     name: str
 
-    def likelihood(self, context: str, text: str) -> float | None:
-        """Mean log-probability of a token of `text` after `context`; None if they do not fit."""
+    def surprises(self, context: str, text: str) -> list[float] | None:
+        """Minus the log-probability of each token of `text`; None if the two do not fit."""
 
 
 class Writer(Protocol):

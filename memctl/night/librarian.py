@@ -1,82 +1,187 @@
 """Turning each capture into a plan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import timedelta
 
+from memctl import names, thresholds
+from memctl.filing import gate, shelf
+from memctl.filing.casebook import Case
+from memctl.filing.examiner import Examiner
+from memctl.filing.filer import examine
+from memctl.filing.shelf import Volume
+from memctl.filing.verdicts import Candidate, Decision, Verdict, decide
+from memctl.filing.weights import Weights
 from memctl.guard import check_rewrite
 from memctl.models.crew import Crew
 from memctl.night import titles
-from memctl.night.filing import Filer
 from memctl.review.decisions import title_for
 from memctl.review.desk import Desk
-from memctl.review.plan import Plan
+from memctl.review.plan import Plan, Tidy
 from memctl.review.proposal import Kind
+from memctl.search import detector
 from memctl.search.vectors import Similarity
-from memctl.store import names
-from memctl.store.cache import Cache
-from memctl.store.captures import Capture
+from memctl.store import details, rulings
+from memctl.store.captures import Capture, Captures
 from memctl.store.notes import Note, project_of
-from memctl.text import entries, repeats
+from memctl.store.rulings import Rulings
+from memctl.store.snapshot import Commit
+from memctl.store.store import Store
+from memctl.text import entries, marks, repeats
+from memctl.text.contradictions import superseded
 from memctl.text.phrases import opening_words
+from memctl.text.traps import is_trap
 
 
 class Librarian:
     """Files captures one by one. A note that it starts is a candidate for the later ones."""
 
-    def __init__(self, notes: Iterable[Note], desk: Desk, cache: Cache) -> None:
+    def __init__(self, store: Store, main: Commit, notes: Sequence[Note], desk: Desk) -> None:
         """`notes` are main's: a note is judged by what its owner accepted, not by what waits."""
-        self._cache = cache
-        self._notebook = desk.notebook
-        self._notes = {note.id: note for note in notes}
-        self._placed: list[tuple[Capture, str]] = []
+        self._store = store
+        self._main = main
+        self._desk = desk
+        self._weights = Weights.of(main)
+        captures = Captures(main, store.folders)
+        self._volumes = _volumes(notes, captures)
+        self._recurring = shelf.recurring_names(captures.pending())
+        self._placed = [
+            (it, volume.note.id) for volume in self._volumes.values() for it in volume.filed
+        ]
+        self._waiting: dict[str, str] = {}
+        """The lines that are proposed for each note."""
+        self.cases: dict[str, Case] = {}
         for proposal in desk.proposals:
-            if proposal.note and proposal.plan.purpose == "file":
-                self._placed += ((capture, proposal.note) for capture in proposal.captures)
-            if proposal.note and proposal.kind is Kind.CREATE:
-                self._notes[proposal.note] = Note(proposal.note, proposal.path, proposal.after)
-
-    def candidates(self, capture: Capture) -> list[Note]:
-        """The notes that a capture could join."""
-        return [note for note in self._notes.values() if _may_join(capture, note.id)]
+            for capture in proposal.captures if proposal.kind in _FILINGS else ():
+                self._place(capture, proposal.plan)
 
     def plan(self, capture: Capture, crew: Crew, similarity: Similarity) -> Plan:
         """Where a capture should go."""
         plan = self._choose(capture, crew, similarity)
-        assert plan.note
-        self._placed.append((capture, plan.note))
-        if plan.note not in self._notes:
-            text = entries.append(plan.blank_note, [capture.entry])
-            self._notebook.reserve(plan.note)
-            self._notes[plan.note] = Note(plan.note, self._notebook.path(plan.note), text)
+        self._place(capture, plan)
         return plan
 
     def _choose(self, capture: Capture, crew: Crew, similarity: Similarity) -> Plan:
-        chosen = self._notes.get(capture.moved_to or "")
-        if capture.moved_to and not (chosen and chosen.document.pinned):
+        chosen = self._volumes.get(capture.moved_to or "")
+        if capture.moved_to and not (chosen and chosen.note.document.pinned):
             return Plan.filing(capture.id, capture.moved_to, title_for(capture.moved_to))
-        for earlier, note in self._placed:
-            if _may_join(capture, note) and repeats.repeats(capture.entry, earlier.entry):
-                return Plan.filing(capture.id, note)
-        home = Filer(similarity, self._cache).home(capture, self.candidates(capture), crew.scorer)
-        if home is None:
-            return self._new_note(capture, crew)
-        if _takes(home, capture) or repeats.repeats(capture.entry, home.document.body):
-            return Plan.filing(capture.id, home.id)
-        for companion in self.candidates(capture):
+        scrap = gate.scrap_probability(capture, similarity)
+        verdict, candidates = Verdict(Decision.SCRAP, reason="it is chatter"), list[Candidate]()
+        if scrap < thresholds.SCRAP:
+            verdict, candidates = self._weigh(capture, crew, similarity)
+        plan = self._carry_out(capture, verdict, crew)
+        self.cases[capture.id] = Case(
+            self._main.id,
+            verdict.decision,
+            verdict.note,
+            verdict.reason,
+            round(scrap, 3),
+            candidates,
+        )
+        return plan
+
+    def _weigh(
+        self, capture: Capture, crew: Crew, similarity: Similarity
+    ) -> tuple[Verdict, list[Candidate]]:
+        volumes = self._open_to(capture)
+        notes = {volume.note.id: volume.note for volume in volumes}
+        period = shelf.period_of(capture, self._store.config.search.time_words)
+        occasion = shelf.Occasion(self._warm(capture), period, self._recurring)
+        listed = shelf.shortlist(capture, volumes, similarity, occasion)
+        said = {it.note: notes[it.note].document.body for it in listed}
+        for id, text in (*said.items(), *self._waiting.items()):
+            if id in notes and repeats.repeats(capture.entry, text):
+                return Verdict(Decision.DUPLICATE, id, reason="the note says this already"), []
+        examiner = Examiner(similarity, self._store.cache)
+        candidates = examine(capture.text, listed, notes, self._weights, crew, examiner)
+        verdict = decide(candidates)
+        if verdict.decision is not Decision.JOIN:
+            finalists = (it for it in candidates if it.finalist and not it.other_ticket)
+            disputed = [it.note for it in finalists if superseded(capture.text, said[it.note])]
+            if len(disputed) == 1:
+                verdict = Verdict(Decision.JOIN, disputed[0], reason="it contradicts a line there")
+        return verdict, candidates
+
+    def _carry_out(self, capture: Capture, verdict: Verdict, crew: Crew) -> Plan:
+        if verdict.decision in (Decision.SCRAP, Decision.DUPLICATE):
+            return Plan.filing(capture.id, verdict.note)
+        if verdict.decision is not Decision.JOIN:
+            choices = (it for it in verdict.choices if not self._volumes[it].note.document.pinned)
+            return replace(self._new_note(capture, crew, verdict.note), choices=tuple(choices))
+        home = self._volumes[verdict.note or ""].note
+        if _takes(home, capture):
+            return self._superseding(capture, home) or Plan.filing(capture.id, home.id)
+        for companion in (volume.note for volume in self._open_to(capture)):
             linked = companion.document.string("related") == f"[[{home.id}]]"
             if linked and _takes(companion, capture):
                 return Plan.filing(capture.id, companion.id)
-        return self._new_note(capture, crew, related=home.id)
+        return self._new_note(capture, crew, home.id)
 
-    def _new_note(self, capture: Capture, crew: Crew, related: str = "") -> Plan:
-        title = titles.title(capture.text, crew.writer)
-        if namesake := self._notebook.twin(self._notebook.id_for(capture.project, title)):
+    def _superseding(self, capture: Capture, note: Note) -> Plan | None:
+        """Only the owner, or an agent that asks in so many words, replaces a trap."""
+        old = superseded(capture.text, note.document.body)
+        ruled = Rulings.parse(self._main.read(rulings.FILE))
+        if (
+            old is None
+            or self._volumes[note.id].young
+            or is_trap(old)
+            or detector.weight(old, ruled)
+        ):
+            return None
+        tidy = Tidy("supersede", old.text, f"It contradicts: {old.text}", capture.created)
+        plan = Plan.tidying(note.id, tidy, capture.id)
+        return plan if self._desk.offer(plan) else None
+
+    def _new_note(self, capture: Capture, crew: Crew, related: str | None) -> Plan:
+        notebook, title = self._desk.notebook, titles.title(capture.text, crew.writer)
+        if namesake := notebook.twin(notebook.id_for(capture.project, title)):
             title, related = opening_words(capture.text), related or namesake
-        ids = self._notebook.unused_ids(capture.project, title)
-        return Plan.filing(capture.id, next(filter(capture.may_go_to, ids)), title, related)
+        ids = notebook.unused_ids(capture.project, title)
+        return Plan.filing(capture.id, next(filter(capture.may_go_to, ids)), title, related or "")
+
+    def _place(self, capture: Capture, plan: Plan) -> None:
+        if plan.note is None:
+            return
+        self._placed.append((capture, plan.note))
+        self._waiting[plan.note] = f"{self._waiting.get(plan.note, '')}{capture.entry}\n\n"
+        if plan.title and plan.note not in self._volumes:
+            self._desk.notebook.reserve(plan.note)
+            text = entries.append(plan.blank_note, [capture.entry])
+            note = Note(plan.note, self._desk.notebook.path(plan.note), text)
+            self._volumes[plan.note] = Volume(note, [capture], young=True)
+
+    def _open_to(self, capture: Capture) -> list[Volume]:
+        return [
+            volume
+            for id, volume in self._volumes.items()
+            if names.in_scope(project_of(id), capture.project) and capture.may_go_to(id)
+        ]
+
+    def _warm(self, capture: Capture) -> set[str]:
+        """The notes that took a capture about one of the same files, shortly before this one."""
+        files = {label for label in shelf.labels_of(capture) if label.kind == "file"}
+        now, window = details.moment(capture.created), timedelta(minutes=thresholds.WARM_MINUTES)
+        return {
+            note
+            for other, note in (self._placed if files and now else ())
+            if now
+            and (then := details.moment(other.created))
+            and abs(now - then) <= window
+            and files & shelf.labels_of(other)
+        }
 
 
-def _may_join(capture: Capture, note: str) -> bool:
-    return names.in_scope(project_of(note), capture.project) and capture.may_go_to(note)
+_FILINGS = Kind.CREATE, Kind.APPEND, Kind.MERGE, Kind.SUPERSEDE
+
+
+def _volumes(notes: Iterable[Note], captures: Captures) -> dict[str, Volume]:
+    cited = {note: sorted(marks.cited(note.text)) for note in notes}
+    paths = (captures.archive_path(id) for ids in cited.values() for id in ids)
+    filed = {capture.id: capture for capture in captures.at(paths)}
+    return {
+        note.id: Volume(note, [filed[id] for id in ids if id in filed])
+        for note, ids in cited.items()
+    }
 
 
 def _takes(note: Note, capture: Capture) -> bool:

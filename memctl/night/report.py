@@ -4,21 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from memctl.audit.losses import Loss
+from memctl.filing.verdicts import Decision
 from memctl.review.proposal import Kind, Proposal, Refusal
 from memctl.store.captures import Capture
 from memctl.store.notes import Problem
-
-
-class Decision(StrEnum):
-    """Where a capture stands after a night."""
-
-    JOIN = "join"
-    NEW = "new"
-    DUPLICATE = "duplicate"
-    SCRAP = "scrap"
-    KEEP = "keep"
-    AMEND = "amend"
-    WAIT = "wait"
 
 
 class Outcome(StrEnum):
@@ -51,6 +40,8 @@ class Report:
     captures: list[Filed] = field(default_factory=list)
     proposals: list[Proposal] = field(default_factory=list)
     rejected: list[Refusal] = field(default_factory=list)
+    approved: list[Proposal] = field(default_factory=list)
+    """What the standing approval put on main."""
     reopened: list[str] = field(default_factory=list)
     """Captures that were archived as filed, but whose line never reached main."""
     lost: list[Loss] = field(default_factory=list)
@@ -61,6 +52,11 @@ class Report:
     fresh: int = 0
     """How many captures this night had to file; the rest were proposed before."""
     seconds: float = 0.0
+
+    def fail(self, error: str) -> None:
+        """Count the night as failed, though it goes on."""
+        if error not in self.errors:
+            self.errors.append(error)
 
     @property
     def model(self) -> str | None:
@@ -77,7 +73,7 @@ class Report:
         return Outcome.DONE if self.fresh else Outcome.IDLE
 
 
-def standing(
+def whereabouts(
     pending: list[Capture], proposals: list[Proposal], remarks: dict[str, str]
 ) -> list[Filed]:
     """Where each pending capture stands, given the proposals."""
@@ -92,12 +88,14 @@ def standing(
 def _decision(capture: Capture, home: Proposal | None) -> Decision:
     if home is None:
         return Decision.WAIT
+    if home.kind is Kind.SUPERSEDE:
+        return Decision.SUPERSEDE
     if home.plan.purpose != "file":
         return Decision(home.plan.purpose)
     if home.kind is Kind.SCRAP:
         return Decision.SCRAP
     if capture.id in home.duplicates:
         return Decision.DUPLICATE
-    return (
-        Decision.NEW if home.kind is Kind.CREATE and capture == home.captures[0] else Decision.JOIN
-    )
+    if home.kind is Kind.CREATE and capture == home.captures[0]:
+        return Decision.ASK if home.plan.choices else Decision.NEW
+    return Decision.JOIN

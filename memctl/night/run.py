@@ -4,19 +4,22 @@ The store is locked while the night looks at it and while it commits, but not wh
 that it decides lands in one move of the branch, so a night that dies leaves the last one's work.
 """
 
-import time
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from memctl import thresholds
-from memctl.errors import MemctlError, ModelError
-from memctl.night import gate, merging, reconcile
+from memctl.errors import GitError, MemctlError, ModelError
+from memctl.filing import gate
+from memctl.filing.casebook import Case, Casebook
+from memctl.filing.verdicts import Decision
+from memctl.night import merging, reconcile
+from memctl.night.budget import Budget
 from memctl.night.librarian import Librarian
-from memctl.night.report import Decision, Outcome, Report, standing
+from memctl.night.report import Outcome, Report, whereabouts
 from memctl.night.staff import Assemble, Staff
+from memctl.night.upkeep import Upkeep
 from memctl.progress import Progress
+from memctl.review import standing
 from memctl.review.branch import Branch, refusal_alert
 from memctl.review.desk import Desk
 from memctl.review.plan import Draft, Plan, combine
@@ -29,8 +32,6 @@ from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
 
-_Item = TypeVar("_Item")
-
 
 class Night:
     """A single run. Models are loaded only if there is work for them."""
@@ -40,13 +41,11 @@ class Night:
     ) -> None:
         self._store = store
         self._branch = Branch(store)
-        self._assemble = assemble
-        self._progress = progress
-        self._started = time.monotonic()
-        self._seconds = minutes * 60
+        self._budget = Budget(minutes * 60, progress)
         self._report = Report(dry_run)
         self._staff = Staff(store, assemble, self._report)
         self._remarks: dict[str, str] = {}
+        self._cases: dict[str, Case] = {}
 
     def run(self) -> Report:
         """Do the night's work. Whatever happens, the journal hears of it."""
@@ -54,12 +53,12 @@ class Night:
             try:
                 self._work()
             except MemctlError as error:
-                self._fail(str(error))
+                self._report.fail(str(error))
             except BaseException as error:
-                self._fail(f"The night stopped on {type(error).__name__}: {error}")
+                self._report.fail(f"The night stopped on {type(error).__name__}: {error}")
                 raise
             finally:
-                self._report.seconds = time.monotonic() - self._started
+                self._report.seconds = self._budget.spent
                 if not self._report.dry_run:
                     self._record()
         return self._report
@@ -73,8 +72,12 @@ class Night:
         proposed = {capture.id for proposal in desk.proposals for capture in proposal.captures}
         fresh = [capture for capture in pending if capture.id not in proposed]
         self._report.fresh = len(fresh)
+        waiting = [proposal.plan for proposal in desk.proposals]
         plans = self._file(fresh, main, desk) if fresh else []
-        drafts = self._merge([*(proposal.plan for proposal in desk.proposals), *plans], plans)
+        desk = self._branch.trial([*waiting, *plans]) if plans else desk
+        drafts = self._merge(desk, {plan.note for plan in plans})
+        upkeep = Upkeep(self._store, main, self._staff, self._report)
+        plans += upkeep.plans(desk, self._budget)
         with self._store.lock():
             # Read the branch again: the owner may have been deciding meanwhile.
             live = self._branch.live_plans()
@@ -83,12 +86,16 @@ class Night:
                 for plan in combine([*live, *plans])
             ]
             desk = (self._branch.trial if self._report.dry_run else self._branch.rebuild)(final)
+            if not self._report.dry_run:
+                upkeep.save()
+                Casebook(self._store.journal).record(self._cases)
+                standing.start_clocks(self._store, desk.proposals)
             pending = Captures(self._store.tip(), self._store.folders).pending(
                 c.id for c in pending
             )
         self._report.proposals = desk.proposals
         self._report.rejected += desk.refusals
-        self._report.captures = standing(pending, desk.proposals, self._remarks)
+        self._report.captures = whereabouts(pending, desk.proposals, self._remarks)
 
     def _prepare(self) -> None:
         store, report = self._store, self._report
@@ -97,13 +104,17 @@ class Night:
             report.lost = reconcile.lost_traps(store, store.tip())
             return
         if reason := inbox.commit_waiting(store):
-            self._fail(f"Some captures are saved but not committed, so they wait. {reason}")
+            self._report.fail(f"Some captures are saved but not committed, so they wait. {reason}")
         report.reopened = reconcile.reopen_missing(store)
         report.lost = reconcile.alert_lost_traps(store)
         self._branch.check_movable()
+        try:
+            report.approved = standing.approve(store)
+        except GitError as error:
+            report.notices.append(f"The standing approval waits. {error}")
 
     def _file(self, fresh: list[Capture], main: Commit, desk: Desk) -> list[Plan]:
-        settled = {capture.id: gate.without_models(capture) for capture in fresh}
+        settled = {capture.id: _without_models(capture) for capture in fresh}
         plans = list(filter(None, settled.values()))
         real = [capture for capture in fresh if settled[capture.id] is None]
         notebook = Notebook(main, self._store.folders)
@@ -111,72 +122,63 @@ class Night:
             id for project in {capture.project for capture in real} for id in notebook.ids(project)
         )
         notes, self._report.problems = notebook.read(sorted(ids))
-        librarian = Librarian(notes, desk, self._store.cache)
+        librarian = Librarian(self._store, main, notes, desk)
+        self._cases = librarian.cases
         self._remarks = {capture.id: "waits: the time budget ran out" for capture in real}
-        if not real or not self._has_time():
+        if not real or not self._budget.has_time():
             return plans
         with suppress(ModelError):  # Reported below, for each capture that it holds up.
             _, similarity = self._staff.for_capture(real[0].id)
-            for note in self._steps("Reading notes", notes):
+            for note in self._budget.steps("Reading notes", notes):
                 similarity.profile(note.title, note.document.body, hold=True)
-        for capture in self._steps("Filing captures", real):
+        for capture in self._budget.steps("Filing captures", real):
             try:
                 plans.append(librarian.plan(capture, *self._staff.for_capture(capture.id)))
             except ModelError as error:
                 self._staff.count_failure(capture.id)
                 self._remarks[capture.id] = "waits: a model failed"
-                self._fail(str(error))
+                self._report.fail(str(error))
             else:
                 aside = f"set aside from language models after {thresholds.MAX_TRIES} tries"
                 self._remarks[capture.id] = aside if self._staff.is_set_aside(capture.id) else ""
         return plans
 
     def _merge(
-        self, plans: list[Plan], tonight: list[Plan]
+        self, desk: Desk, touched: set[str | None]
     ) -> dict[tuple[str | None, tuple[str, ...]], Draft]:
         """Drafts for the notes that tonight's captures leave untidy, by note and captures."""
         if (models := self._staff.for_merging()) is None:
             return {}
-        config, touched = self._store.config, {plan.note for plan in tonight}
+        config = self._store.config
+        budget = self._budget.share(self._budget.seconds * thresholds.MERGE_SHARE)
         untidy = [
             proposal
-            for proposal in self._branch.trial(plans).proposals
+            for proposal in desk.proposals
             if proposal.note in touched
             and proposal.kind in (Kind.APPEND, Kind.MERGE)
             and len(merging.loose_lines(proposal.after)) >= config.night.merge_after
         ]
+        unfinished = [proposal.note or "" for proposal in untidy]
         drafts = {}
-        for proposal in self._steps("Merging notes", untidy):
-            merged = merging.merge(proposal, *models, config.guard.floor, self._has_time)
+        for proposal in budget.steps("Merging notes", untidy):
+            merged = merging.merge(proposal, *models, config.guard.floor, budget.has_time)
+            if budget.has_time():
+                unfinished.pop(0)
             if merged.refusal:
                 self._report.rejected.append(merged.refusal)
             if merged.error:
-                self._fail(merged.error)
+                self._report.fail(merged.error)
             if merged.too_long:
                 self._report.notices.append(
                     f"{proposal.note} was not merged: it is too long for the writer to see whole."
                 )
             if merged.text != proposal.after:
                 drafts[proposal.note, proposal.plan.captures] = Draft(proposal.before, merged.text)
-        if untidy and not self._has_time():
-            self._report.notices.append("The time budget ran out, so some lines were not merged.")
+        if unfinished:
+            self._report.notices.append(
+                f"Filed verbatim, as the time for merging ran out: {', '.join(unfinished)}"
+            )
         return drafts
-
-    def _has_time(self) -> bool:
-        return time.monotonic() - self._started < self._seconds
-
-    def _steps(self, stage: str, items: Sequence[_Item]) -> Iterator[_Item]:
-        """The items, with progress shown, for as long as there is time."""
-        for done, item in enumerate(items):
-            if not self._has_time():
-                return
-            self._progress(stage, done, len(items))
-            yield item
-            self._progress(stage, done + 1, len(items))
-
-    def _fail(self, error: str) -> None:
-        if error not in self._report.errors:
-            self._report.errors.append(error)
 
     def _record(self) -> None:
         report, log = self._report, self._store.journal
@@ -194,3 +196,12 @@ class Night:
             summary = f"{counted(report.fresh, 'new capture')}, {len(waiting)} left waiting"
             entry = {"outcome": report.outcome, "summary": summary, "errors": report.errors}
             log.log("nights", {**entry, "seconds": round(report.seconds, 1), "model": report.model})
+
+
+def _without_models(capture: Capture) -> Plan | None:
+    """The plan for a request, a capture that stands alone, or chatter. None if it needs filing."""
+    if capture.action:
+        return Plan.amending(capture.id)
+    if capture.stands_alone:
+        return Plan.keeping(capture.id)
+    return Plan.filing(capture.id, None) if gate.is_chatter(capture) else None

@@ -29,16 +29,15 @@ class Staff:
 
     def for_capture(self, id: str) -> tuple[Crew, Similarity]:
         """The models to file a capture with. A failure to load them is not tried again."""
-        language = not self.is_set_aside(id)
-        if language in self._broken:
-            raise self._broken[language]
-        if language not in self._loaded:
-            try:
-                self._loaded[language] = self._load(language)
-            except ModelError as error:
-                self._broken[language] = error
-                raise
-        return self._loaded[language]
+        return self._models(language=not self.is_set_aside(id))
+
+    def similarity(self) -> Similarity:
+        """The embedder."""
+        return self._models(language=True in self._loaded)[1]
+
+    def writer(self) -> Writer | None:
+        """The writer, if there is one."""
+        return self._models(language=True)[0].writer
 
     def for_merging(self) -> tuple[Writer, Similarity] | None:
         """The writer, if filing has loaded one."""
@@ -58,6 +57,17 @@ class Staff:
         self._store.journal.put(
             "tries", {id: n for id, n in self._failures.items() if id in waiting}
         )
+
+    def _models(self, *, language: bool) -> tuple[Crew, Similarity]:
+        if language in self._broken:
+            raise self._broken[language]
+        if language not in self._loaded:
+            try:
+                self._loaded[language] = self._load(language)
+            except ModelError as error:
+                self._broken[language] = error
+                raise
+        return self._loaded[language]
 
     def _load(self, language: bool) -> tuple[Crew, Similarity]:
         crew, cache = self._assemble(language), self._store.cache

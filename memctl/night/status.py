@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from memctl import names
 from memctl.night.report import Outcome
 from memctl.review.branch import Branch
 from memctl.search.catalogue import catalogue
-from memctl.store import inbox, names
+from memctl.store import inbox
 from memctl.store.caller import Caller
 from memctl.store.captures import Captures
 from memctl.store.notes import Problem

@@ -11,9 +11,10 @@ from memctl.review.excision import Excision, excise
 from memctl.store import keys
 from memctl.store.captures import Action, Capture, Captures, Status, fingerprint
 from memctl.store.config import Folders
-from memctl.store.notes import Notebook
+from memctl.store.notes import Note, Notebook
 from memctl.store.snapshot import Snapshot
 from memctl.text import entries
+from memctl.text.citations import sources
 from memctl.text.document import Document, Value
 from memctl.text.sentences import sentences
 
@@ -64,6 +65,14 @@ def settle(request: Capture, captures: Captures) -> dict[str, bytes | None]:
     return dict(captures.archive(request, Status.DONE))
 
 
+def holder(note: Note, sentence: str, captures: Captures) -> Capture | None:
+    """The capture of which a note's sentence is the whole, if there is one."""
+    cited = sources(note.document.body, lambda id: it.entry if (it := captures.get(id)) else "")
+    own = (id for unit, ids in cited.items() if unit.text == sentence for id in ids)
+    whole = (id for id in own if sum(id in ids for ids in cited.values()) == 1)
+    return next(filter(None, map(captures.get, whole)), None)
+
+
 def _granted(request: Capture, supersedes: str | None) -> Capture:
     for key in ("action", "target", "old"):
         request = request.with_field(key, None)
@@ -105,7 +114,7 @@ def _restore(target: Capture, captures: Captures, notebook: Notebook) -> Amendme
         )
     if note is None:
         return Amendment(dict(captures.reopen(back)), target)
-    edit = Excision(note.id, note.path, note.text, entries.append(note.text, [entry]))
+    edit = Excision(note.id, note.path, note.text, back.headed(entries.append(note.text, [entry])))
     return Amendment(
         {**edit.changes, **captures.archive(back, Status.FILED, note.id)}, target, edit
     )

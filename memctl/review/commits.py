@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import cast, get_args
 
-from memctl.review.plan import Draft, Plan
+from memctl.review.plan import Draft, Plan, Tidy, Verb
 from memctl.review.proposal import Kind, Proposal
 from memctl.store.captures import Action
 from memctl.store.git import Logged, NewCommit
@@ -13,11 +14,13 @@ from memctl.store.store import Store
 from memctl.text.phrases import counted
 
 _PREFIX = "Memctl-"
+_TIDY = "subject", "reason", "at"
 
 
 def subject(proposal: Proposal) -> str:
     """What a proposal does, in a few words."""
     captures, note = counted(len(proposal.captures), "capture"), proposal.note
+    other = proposal.plan.tidy and proposal.plan.tidy.subject
     return {
         Kind.CREATE: f"Create {note} from {captures}",
         Kind.APPEND: f"Add {captures} to {note}",
@@ -30,18 +33,30 @@ def subject(proposal: Proposal) -> str:
         Kind.FORGET: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}",
         Kind.FLAG: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}, as flagged",
         Kind.RESTORE: f"Restore {note or 'a capture'}",
+        Kind.SUPERSEDE: f"Supersede a line of {note}",
+        Kind.COMBINE: f"Merge the note {other} into {note}",
+        Kind.SPLIT: f"Split {other} off {note}",
+        Kind.RETIRE: f"Retire {note}",
     }[proposal.kind]
 
 
 def assurance(proposal: Proposal) -> str:
     """What the guard found, or "" if no existing text is at stake."""
-    if proposal.plan.purpose == "amend":
+    if proposal.kind is Kind.SPLIT:
+        return "Every sentence is in one of the two notes."
+    if proposal.plan.purpose in ("amend", "tidy"):
         return "" if proposal.kind is Kind.RESTORE else "The old words stay in the archive."
     if not proposal.before or proposal.before == proposal.after:
         return ""
     verdict = proposal.verdict
     traps = f" and its {counted(verdict.traps_kept, 'trap')}" if verdict.traps_kept else ""
     return f"Keeps {int(verdict.retained * 100)}% of the note{traps}."
+
+
+def cautions(proposal: Proposal) -> list[str]:
+    """What the owner should know before deciding, and any question for them."""
+    choices = "  ".join(f"[{at}] {note}" for at, note in enumerate(proposal.plan.choices, 1))
+    return [*proposal.remarks, *([f"Which one? This new note, or {choices}"] if choices else [])]
 
 
 def message(*paragraphs: str, **fields: str | list[str] | None) -> str:
@@ -65,18 +80,23 @@ def trailers(message: str) -> Mapping[str, list[str]]:
     return found
 
 
-def to_commit(proposal: Proposal, base: Commit, time: int | None = None) -> NewCommit:
+def to_commit(
+    proposal: Proposal, base: Commit, time: int | None = None, *, standing: bool = False
+) -> NewCommit:
     """The commit for a proposal. Those built together on `base` are accepted or undone together."""
     plan = proposal.plan
     text = message(
         subject(proposal),
-        "\n".join(filter(None, [assurance(proposal), *proposal.remarks])),
+        "\n".join(filter(None, [assurance(proposal), *cautions(proposal)])),
         proposal=plan.id,
         kind=proposal.kind,
         note=plan.note,
         title=plan.title,
         related=plan.related,
         capture=list(plan.captures),
+        choice=list(plan.choices),
+        **({key: getattr(plan.tidy, key) for key in _TIDY} if plan.tidy else {}),
+        approval="standing" if standing else None,
         base=base.id,
     )
     return NewCommit(text, proposal.changes, time)
@@ -95,11 +115,14 @@ def to_plan(store: Store, commit: Logged) -> Plan | None:
         return Plan(id, None, captures, purpose="keep")
     if kind in tuple(Action):
         return Plan(id, note or None, captures, purpose="amend")
+    if kind in get_args(Verb):
+        tidy = Tidy(cast(Verb, kind), *("".join(found[key][:1]) for key in _TIDY))
+        return Plan(id, note, captures, purpose="tidy", tidy=tidy)
     draft = None
     if kind in (Kind.MERGE, Kind.REWRITE):
         old, new = (_text(store, revision, note) for revision in (commit.parents[0], commit.id))
         draft = Draft(old, new)
-    return Plan(id, note or None, captures, title, related, draft)
+    return Plan(id, note or None, captures, title, related, draft, choices=tuple(found["choice"]))
 
 
 def _text(store: Store, commit: str, note: str) -> str:

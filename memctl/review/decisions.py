@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from memctl import names
 from memctl.errors import MemctlError, UsageError
 from memctl.guard import Violation, check_rewrite
 from memctl.review import commits
@@ -11,8 +12,8 @@ from memctl.review.branch import Branch
 from memctl.review.desk import Desk
 from memctl.review.plan import Plan
 from memctl.review.proposal import Kind, Proposal
-from memctl.store import inbox, journal, names
-from memctl.store.captures import Capture, Captures, Status
+from memctl.store import inbox, journal
+from memctl.store.captures import APPEND, Capture, Captures, Status
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit
@@ -84,8 +85,8 @@ def accept_edited(store: Store, name: str, text: str, revision: str | None = Non
     with deciding(store) as plans:
         proposal = alone(store, pick(plans, name))
         _check_revision([proposal], revision)
-        if proposal.note is None or proposal.path not in proposal.changes:
-            raise MemctlError("This proposal changes no note.", "Accept, reject or move it.")
+        if proposal.note is None or proposal.path not in proposal.changes or proposal.plan.tidy:
+            raise MemctlError("This proposal has no draft to edit.", "Accept, reject or move it.")
         verdict = check_rewrite(proposal.before, text, floor=store.config.guard.floor)
         if not verdict.ok:
             raise RefusedError(proposal.note, verdict.violations)
@@ -106,15 +107,16 @@ def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) 
     """Turn a proposal down, and return its captures as they now stand.
 
     They go back to be filed elsewhere. They are archived instead if `discard` is set, or if the
-    proposal was a new note, since there is nowhere else for them.
+    proposal was a new note, since there is nowhere else for them. One that was to supersede a
+    line is appended instead.
     """
     with deciding(store) as plans:
         plan = pick(plans, name)
         captures = Captures(store.tip(), store.folders)
         changes = dict(_record(store, "reject", plan, plan.captures, reason))
         for capture in captures.pending(plan.captures):
-            ruled = capture.ruled(("reject", plan.note))
-            final = discard or bool(plan.title) or plan.purpose != "file"
+            ruled = capture.ruled((APPEND, None) if plan.tidy else ("reject", plan.note))
+            final = discard or bool(plan.title) or plan.purpose in ("keep", "amend")
             changes |= captures.archive(ruled, Status.REJECTED) if final else captures.save(ruled)
         subject = f"Reject proposal {plan.id}" + (f" for {plan.note}" if plan.note else "")
         store.commit(changes, commits.message(subject, decision="reject"))
@@ -123,7 +125,10 @@ def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) 
 
 
 def move(store: Store, name: str, target: str, reason: str = "") -> str:
-    """Propose one capture, or all of a proposal's, for another note, and return that note's id."""
+    """Propose one capture, or all of a proposal's, for another note, and return that note's id.
+
+    Where the proposal asks "Which one?", `target` may be the number of a choice.
+    """
     with deciding(store) as plans:
         holder = next((plan for plan in plans if name in plan.captures), None)
         plan = holder or pick(plans, name)
@@ -134,6 +139,7 @@ def move(store: Store, name: str, target: str, reason: str = "") -> str:
                 f"Proposal {plan.id} has no captures that can move.", "Accept or reject it."
             )
         notebook = Branch(store).trial(plans).notebook
+        target = {str(at): it for at, it in enumerate(plan.choices, 1)}.get(target, target)
         note, title = _destination(notebook, target, moving[0].project)
         store.tip().check_writable(notebook.path(note))
         ids = [capture.id for capture in moving]
@@ -155,10 +161,10 @@ def alone(store: Store, plan: Plan) -> Proposal:
     return desk.proposals[0]
 
 
-def was_rejected(store: Store, plan: Plan) -> bool:
-    """Whether the owner has turned this proposal down before."""
+def rejected(store: Store) -> set[str]:
+    """The ids of the proposals that the owner has turned down."""
     records = store.tip().paths(store.folders.decisions)
-    return any(path.endswith(f"-reject-{plan.id}.md") for path in records)
+    return {names.stem(path).partition("-reject-")[2] for path in records}
 
 
 def title_for(note: str) -> str:

@@ -7,14 +7,16 @@ from memctl.errors import MemctlError
 from memctl.guard import Violation, check_rewrite
 from memctl.guard.changeset import Edit, check_changes
 from memctl.review import amendments
-from memctl.review.plan import Draft, Plan
+from memctl.review.plan import Draft, Plan, Tidy
 from memctl.review.proposal import Kind, Proposal, Refusal
+from memctl.review.tidying import Tidier
 from memctl.store.captures import Capture, Captures, Status
 from memctl.store.git import Changes, Git
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Commit, Overlay
 from memctl.store.store import Store
 from memctl.text import entries, marks, repeats
+from memctl.text.contradictions import contradicted
 from memctl.text.document import Document
 from memctl.text.phrases import shorten
 
@@ -34,24 +36,59 @@ class Desk:
 
     def lay(self, plans: Iterable[Plan]) -> "Desk":
         """Apply each plan that still has something to do and passes the guard."""
+        plans = list(plans)
+        paths = (self.notebook.path(plan.note) for plan in plans if plan.note)
+        waiting = (self._captures.inbox_path(id) for plan in plans for id in plan.captures)
+        self._main.read_many([*paths, *waiting])  # One call to git, instead of two for each plan.
         for plan in plans:
-            try:
-                proposal = self._apply(plan)
-            except MemctlError as error:
-                self._refuse(plan, [], str(error))
-                continue
-            if proposal:
-                self.proposals.append(proposal)
-                self._files.apply(proposal.changes)
-                if proposal.note and proposal.after:
-                    self.notebook.reserve(proposal.note)
+            self.offer(plan)
         return self
+
+    def offer(self, plan: Plan) -> Proposal | None:
+        """Apply one plan, if it has something to do and passes the guard."""
+        try:
+            proposal = self._apply(plan)
+        except MemctlError as error:
+            self._refuse(plan, [], str(error))
+            return None
+        if proposal:
+            self.proposals.append(proposal)
+            self._files.apply(proposal.changes)
+            for path in (path for path, data in proposal.changes.items() if data):
+                if id := self.notebook.id_at(path):
+                    self.notebook.reserve(id, path)
+        return proposal
 
     def _apply(self, plan: Plan) -> Proposal | None:
         if plan.purpose == "amend":
             waiting = [it for it in self._captures.pending(plan.captures) if it.action]
             return self._amend(plan, waiting[0]) if waiting else None
+        if plan.tidy:
+            return self._tidy(plan, plan.tidy)
         return self._file(plan) if plan.captures else self._rewrite(plan)
+
+    def _tidy(self, plan: Plan, tidy: Tidy) -> Proposal | None:
+        captures = self._captures.pending(plan.captures)
+        try:
+            done = Tidier(self._files, self._store.folders).apply(plan)
+        except amendments.StaleError:
+            return None
+        archived = {*done.archived, entries.UPDATES}
+        verdict = check_changes(done.edits, retired=archived.__contains__, floor=0)
+        if not verdict.ok:
+            self._refuse(plan, verdict.violations)
+            return None
+        edit, *others = done.edits
+        return Proposal(
+            plan,
+            Kind(tidy.verb),
+            done.changes,
+            captures,
+            *(edit.path, edit.old, edit.new),
+            verdict,
+            remarks=(tidy.reason,),
+            others=tuple(others),
+        )
 
     def _amend(self, plan: Plan, request: Capture) -> Proposal | None:
         kind, plan = Kind(request.action), replace(plan, note=None)
@@ -129,7 +166,9 @@ class Desk:
         if before is None and not live.title:
             return None
         if before is not None:
-            live = replace(live, title="", related="")
+            live = replace(live, title="", related="", choices=())
+        open_to = (it for it in live.choices if it in self.notebook and captures[0].may_go_to(it))
+        live = replace(live, choices=tuple(open_to))
         merged = self._file_onto(live, captures, before or "") if live.draft else None
         return merged or self._file_onto(replace(live, draft=None), captures, before or "")
 
@@ -150,8 +189,8 @@ class Desk:
                 duplicates.append(capture)
                 continue
             filed.append(capture)
-            remarks += (f"May contradict: {it}" for it in repeats.contradicted(capture.entry, body))
-            after = after if drafted else entries.append(after, [capture.entry])
+            remarks += (f"May contradict: {it}" for it in contradicted(capture.text, body))
+            after = capture.headed(after if drafted else entries.append(after, [capture.entry]))
         sources = {capture.id: capture.entry for capture in filed}
         verdict = check_rewrite(
             before, after, floor=self._store.config.guard.floor, sources=sources

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from memctl import names
 from memctl.guard.rules import unsupported
-from memctl.store import names
 from memctl.store.captures import Capture, Status
 from memctl.store.notes import Note, Notebook
-from memctl.text import editing, entries, marks
+from memctl.text import editing, entries, heads, marks
 from memctl.text.blocks import Kind
 from memctl.text.citations import sources
 from memctl.text.document import Document
@@ -14,6 +14,8 @@ from memctl.text.encoding import newline_of
 from memctl.text.phrases import opening_words
 from memctl.text.repeats import gist
 from memctl.text.sentences import Sentence, sentences
+
+_NIGHTS_FIELDS = {"title", "related", *heads.KEYS}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def excise(old: Capture, notebook: Notebook, new: Capture | None = None) -> Exci
         after = entries.append(after, [new.entry]) if new else after
     else:
         after = _replaced(note.text, units, new)
+    after = heads.without(after, [old.id])
+    after = new.headed(after) if new else after
     removed = [unit.text for unit in units]
     edit = Excision(note.id, note.path, note.text, entries.without_empty_updates(after), removed)
     return _retitled(edit, note, notebook)
@@ -93,7 +97,7 @@ def _retitled(edit: Excision, note: Note, notebook: Notebook) -> Excision:
     """A title that the night made from the old words goes with them, and so does such a name."""
     document = Document.parse(edit.after)
     title = document.string("title")
-    if not title or set(document.fields) - {"title", "related"} or unsupported(title, edit.removed):
+    if not title or set(document.fields) - _NIGHTS_FIELDS or unsupported(title, edit.removed):
         return edit
     if not sentences(document.body):
         return replace(edit, after="")

@@ -4,13 +4,14 @@ import hashlib
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
+from memctl import names
 from memctl.errors import GitError, MemctlError, UsageError
 from memctl.guard import Violation
 from memctl.review import commits
 from memctl.review.desk import rebase
 from memctl.review.plan import Draft
 from memctl.review.propose import propose
-from memctl.store import names, reading, sources
+from memctl.store import projects, reading, sources
 from memctl.store.notes import Notebook, Problem
 from memctl.store.snapshot import Overlay
 from memctl.store.sources import Source
@@ -52,7 +53,7 @@ def import_notes(store: Store, source: Path, project: str | None = None) -> Impo
         )
     with store.lock():
         run = _Import(store)
-        for path, implied in sources.project_folders(source):
+        for path, implied in sources.project_folders(source, projects.registry(store)):
             run.take(path, names.check_project(project) if project else implied)
         return run.finish(source.name)
 

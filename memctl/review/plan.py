@@ -16,6 +16,20 @@ class Draft:
     text: str
 
 
+Verb = Literal["supersede", "combine", "split", "retire"]
+
+
+@dataclass(frozen=True)
+class Tidy:
+    """An operation on a note that code carries out, and why the night wants it."""
+
+    verb: Verb
+    subject: str
+    """The sentence to supersede, the note to take in, or the note to split off."""
+    reason: str
+    at: str
+
+
 @dataclass(frozen=True)
 class Plan:
     """File these captures in this note; or, with no captures, give the note this draft.
@@ -33,8 +47,11 @@ class Plan:
     related: str = ""
     """A note that the new one links to."""
     draft: Draft | None = None
-    purpose: Literal["file", "keep", "amend"] = "file"
+    purpose: Literal["file", "keep", "amend", "tidy"] = "file"
     """Captures may also be kept by themselves, or be requests to carry out."""
+    choices: tuple[str, ...] = ()
+    """The notes that a new one's captures may belong in instead: "Which one?" """
+    tidy: Tidy | None = None
 
     @classmethod
     def filing(cls, capture: str, note: str | None, title: str = "", related: str = "") -> Self:
@@ -55,6 +72,12 @@ class Plan:
     def rewrite(cls, note: str, draft: Draft) -> Self:
         """A plan for a rewrite that a person or an agent wrote."""
         return cls(_id(note, draft.text), note, draft=draft)
+
+    @classmethod
+    def tidying(cls, note: str, tidy: Tidy, *captures: str) -> Self:
+        """A plan for an operation. The same one has the same id on any night."""
+        id = _id(tidy.verb, note, tidy.subject, *captures)
+        return cls(id, note, captures, purpose="tidy", tidy=tidy)
 
     @property
     def blank_note(self) -> str:
@@ -80,17 +103,17 @@ def _id(*parts: str) -> str:
 def combine(plans: Iterable[Plan]) -> list[Plan]:
     """One filing plan for each note, and each capture in one plan. Earlier plans keep their ids.
 
-    Rewrites come first, so that a night's lines are added to the rewritten text. Amendments come
-    last, so that they find a capture where it was filed.
+    Rewrites and supersedes come first, so that a night's lines are added to the changed text.
+    Amendments and the tidying of whole notes come last, so that they find what was filed.
     """
     rewrites: dict[str, Plan] = {}
     amendments: dict[str, Plan] = {}
     filings: dict[tuple[str, str | None], Plan] = {}
     placed: set[str] = set()
     for plan in plans:
-        if plan.purpose == "amend":
+        if plan.purpose == "amend" or (plan.tidy and not plan.captures):
             amendments[plan.id] = plan
-        elif not plan.captures:
+        elif plan.tidy or not plan.captures:
             rewrites[plan.id] = plan
         elif rest := plan.without(placed):
             placed.update(rest.captures)

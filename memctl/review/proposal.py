@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from memctl.guard import Verdict, Violation
+from memctl.guard.changeset import Edit
 from memctl.review.plan import Plan
 from memctl.store.caller import Caller
 from memctl.store.captures import Capture
@@ -13,19 +14,23 @@ from memctl.store.notes import project_of
 
 
 class Kind(StrEnum):
-    """What a proposal does."""
+    """What a proposal does, from the riskiest to the plainest."""
 
-    CREATE = "create"
-    APPEND = "append"
-    MERGE = "merge"
-    REWRITE = "rewrite"
-    DUPLICATE = "duplicate"
-    SCRAP = "scrap"
-    KEEP = "keep"
-    CORRECT = "correct"
-    FORGET = "forget"
     FLAG = "flag"
+    RETIRE = "retire"
+    FORGET = "forget"
+    SUPERSEDE = "supersede"
+    CORRECT = "correct"
+    REWRITE = "rewrite"
+    COMBINE = "combine"
+    SPLIT = "split"
+    MERGE = "merge"
     RESTORE = "restore"
+    SCRAP = "scrap"
+    CREATE = "create"
+    KEEP = "keep"
+    DUPLICATE = "duplicate"
+    APPEND = "append"
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Proposal:
     duplicates: frozenset[str] = frozenset()
     """The captures that add no line, because the note says the same already."""
     remarks: tuple[str, ...] = ()
+    others: tuple[Edit, ...] = ()
+    """The other notes that give or take text."""
 
     @property
     def id(self) -> str:
@@ -53,6 +60,17 @@ class Proposal:
     def note(self) -> str | None:
         """The note that it changes."""
         return self.plan.note
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it only appends captures word for word, with nothing to remark on."""
+        return self.kind is Kind.APPEND and not self.remarks
+
+    @property
+    def safety(self) -> tuple[int, bool]:
+        """Sorts what needs the closest look first. A question ranks with the merges."""
+        kind = Kind.MERGE if self.plan.choices else self.kind
+        return list(Kind).index(kind), not self.remarks
 
     def is_within(self, caller: Caller) -> bool:
         """Whether the caller can see its note and all of its captures."""

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from memctl import names
 from memctl.errors import MemctlError
 from memctl.guard import Verdict, check_rewrite
 from memctl.review.branch import Branch, refusal_alert
-from memctl.review.decisions import was_rejected
+from memctl.review.decisions import rejected
 from memctl.review.plan import Draft, Plan
 from memctl.review.proposal import Refusal
-from memctl.store import names
 from memctl.store.notes import Notebook
 from memctl.store.store import Store
 from memctl.text import secrets
@@ -36,7 +36,7 @@ def propose(store: Store, name: str, text: str) -> Proposed:
         if not verdict.ok or new == old:
             return Proposed(note, verdict)
         plan = Plan.rewrite(note, Draft(old, new))
-        if was_rejected(store, plan):
+        if plan.id in rejected(store):
             raise MemctlError(f"The owner has rejected this very change to {note}.", "Change it.")
         branch = Branch(store)
         plans = [*(other for other in branch.plans() if not _covers(plan, other)), plan]

@@ -61,6 +61,7 @@ def purge(store: Store, target: Capture | Note) -> Purged:
         Branch(store).forget_past()
         kept = [alert for alert in store.journal.get("alerts", []) if not _quotes(alert, words)]
         store.journal.put("alerts", kept)
+        store.journal.drop("tidied")  # It names notes, and a name is made of words.
         shutil.rmtree(store.root / ".memctl", ignore_errors=True)
     view = store.view()
     imported = (source.path for id, source in sources.read(view).items() if id == target.id)
@@ -90,9 +91,10 @@ def _is_copy(other: Capture, target: Capture) -> bool:
 
 
 def _tainted(plan: Plan, words: list[str]) -> bool:
-    """Whether a plan's draft has the words, or its title was made from them."""
+    """Whether a plan's draft or reason has the words, or its title was made from them."""
     titled = bool(plan.title) and not unsupported(plan.title, words)
-    return titled or (plan.draft is not None and _holds(plan.draft.text, words))
+    quoted = plan.draft.text if plan.draft else plan.tidy.reason if plan.tidy else ""
+    return titled or _holds(quoted, words)
 
 
 def _holds(text: str, words: list[str]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from memctl import thresholds
 from memctl.errors import MemctlError, NoMatchError, UsageError
 from memctl.review import commits
-from memctl.review.amendments import amend
+from memctl.review.amendments import amend, holder
 from memctl.review.branch import Branch
 from memctl.review.decisions import RefusedError, record_arrivals
 from memctl.review.desk import Desk
@@ -20,13 +20,12 @@ from memctl.store.snapshot import Overlay
 from memctl.store.store import Store
 from memctl.text import marks, secrets
 from memctl.text.blocks import Kind
-from memctl.text.citations import sources
 from memctl.text.document import Value
 from memctl.text.phrases import one_with
 from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.words import NEGATIONS, terms
 
-_INHERITED = "tags", "kind", "outcome", "tools", "key", "expires"
+_INHERITED = "tags", "kind", "outcome", "tools", "labels", "key", "expires"
 
 
 @dataclass(frozen=True)
@@ -122,12 +121,8 @@ class Requests:
             raise MemctlError(
                 f"{found.id} says that more than once.", "Edit the right one by hand."
             )
-        cited = sources(body, lambda id: it.entry if (it := self._captures.get(id)) else "")
-        for id in (id for unit, ids in cited.items() if unit.text == text for id in ids):
-            capture = self._captures.get(id)
-            if capture and sum(id in ids for ids in cited.values()) == 1:
-                return capture, ""  # The sentence is all of one capture.
-        return found, text
+        capture = holder(found, text, self._captures)
+        return (capture, "") if capture else (found, text)
 
     def _submit(
         self,

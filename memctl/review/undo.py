@@ -6,7 +6,7 @@ from memctl.errors import MemctlError
 from memctl.review import commits
 from memctl.review.accepts import Accepts
 from memctl.review.decisions import deciding
-from memctl.store.captures import Captures, Status
+from memctl.store.captures import HOLD, Captures, Status
 from memctl.store.git import Changes, Git, Logged
 from memctl.store.history import renamed
 from memctl.store.notes import Notebook
@@ -38,7 +38,8 @@ def undo(store: Store) -> Undone:
         captures, reopened = Captures(files, store.folders), list[str]()
         for commit, plan in reversed(list(zip(accept.proposals, accepted, strict=True))):
             filed = captures.at(map(captures.archive_path, plan.captures))
-            amends = plan.purpose == "amend"
+            amends = plan.purpose in ("amend", "tidy")
+            held = [(HOLD, None)] if commits.trailers(commit.message)["approval"] else []
             if not amends and (gone := next((it for it in filed if it.status in _AMENDED), None)):
                 raise MemctlError(
                     f"{gone.id} has been {gone.status} since that accept.",
@@ -49,7 +50,7 @@ def undo(store: Store) -> Undone:
                     today = renamed(path, accept.later)
                     changes |= _reverse(store.git, commit, path, today, files.read(today))
             for capture in [] if amends else filed:
-                changes |= captures.reopen(capture)
+                changes |= captures.reopen(capture.ruled(*held) if held else capture)
             files.apply(changes)
             reopened[:0] = (capture.id for capture in captures.pending(plan.captures))
         notes = sorted(filter(None, map(Notebook(main, store.folders).id_at, changes)))

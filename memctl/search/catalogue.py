@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass
 
+from memctl import names
 from memctl.search.detector import detect
 from memctl.search.pending import Pending, pending
-from memctl.store import names, rulings
+from memctl.store import rulings
 from memctl.store.captures import Capture, Captures, Status
 from memctl.store.notes import Note, Notebook, Problem
 from memctl.store.rulings import Rulings

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from memctl.errors import MemctlError
+from memctl.names import fold
 from memctl.search.hits import Hit
-from memctl.store.names import fold
 
 DEPTH = 20
 """How many hits are looked at. An answer below that has a reciprocal rank of 0."""

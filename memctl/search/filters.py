@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from memctl import names
 from memctl.search import periods
 from memctl.search.pages import Facts
 from memctl.search.periods import Period
-from memctl.store import details, history, names
+from memctl.store import details, history
 from memctl.store.caller import Caller
 from memctl.store.store import Store
 

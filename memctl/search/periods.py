@@ -28,15 +28,20 @@ def today() -> date:
     return datetime.now().astimezone().date()
 
 
-def extract(query: str, words: Mapping[str, str]) -> tuple[str, Period | None]:
-    """A query less its time phrase, and that phrase's period. `words` adds other languages'."""
+def extract(
+    query: str, words: Mapping[str, str], said: date | None = None
+) -> tuple[str, Period | None]:
+    """A query less its time phrase, and that phrase's period. `words` adds other languages'.
+
+    `said` is the day on which the phrase was used, if that is not today.
+    """
     for word, english in words.items():
         edge = "" if re.match(f"[{CJK}]", word) else r"\b"
         query = re.sub(f"{edge}{re.escape(word)}{edge}", f" {english} ", query, flags=re.I)
     match = _PHRASE.search(query)
     if match is None:
         return query, None
-    first, last = _days(match)
+    first, last = _days(match, said or today())
     return query[: match.start()] + query[match.end() :], _spanning(first, last)
 
 
@@ -53,8 +58,8 @@ def parse(text: str, words: Mapping[str, str]) -> Period:
     return _spanning(when.date(), when.date()) if whole_day else Period(when, when)
 
 
-def _days(match: re.Match[str]) -> tuple[date, date]:
-    now, day = today(), timedelta(days=1)
+def _days(match: re.Match[str], now: date) -> tuple[date, date]:
+    day = timedelta(days=1)
     if match["ago"]:
         return now - int(match["ago"]) * day, now - int(match["ago"]) * day
     if match["days"]:

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from memctl import names
 from memctl.errors import MemctlError
-from memctl.store import names, rulings
+from memctl.store import rulings
 from memctl.store.captures import OWNER, Capture
 from memctl.store.config import Config, Folders
 from memctl.store.notes import project_of

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Self
 
+from memctl import names
 from memctl.errors import UnreadableError
-from memctl.store import details, journal, names
+from memctl.store import details, journal
 from memctl.store.config import Folders
 from memctl.store.git import Changes
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Snapshot
-from memctl.text import entries, marks, repeats
+from memctl.text import dates, entries, heads, marks, repeats
 from memctl.text.document import Document, Value
 from memctl.text.encoding import decode_utf8, unix_newlines
 
@@ -24,6 +25,8 @@ ID = re.compile(r"\d{8}-[0-9a-f]{6}-[0-9a-f]{4}")
 
 
 OWNER = "owner"
+HOLD, APPEND = "hold", "append"
+"""The rulings that name no note."""
 
 
 class Status(StrEnum):
@@ -83,6 +86,7 @@ class Capture:
         created = journal.now()
         id = f"{created[:10].replace('-', '')}-{fingerprint(text)}-{secrets.token_hex(2)}"
         given = {"id": id, "created": created, "project": project, **(fields or {})}
+        given["dates"] = dates.gloss(text, datetime.fromisoformat(created).astimezone().date())
         header: dict[str, Value] = {key: value for key, value in given.items() if value}
         return cls(id, Document.create({**header, "trap": trap, "status": "pending"}, text + "\n"))
 
@@ -192,13 +196,25 @@ class Capture:
     @property
     def entry(self) -> str:
         """The markdown that files it word for word."""
-        return entries.entry(unix_newlines(self.text), self.id, trap=self.trap)
+        glossed = self.document.string("dates")
+        return entries.entry(unix_newlines(self.text), self.id, trap=self.trap, dates=glossed)
 
     @property
     def moved_to(self) -> str | None:
         """The note that the owner chose for it, unless they have ruled on it again since."""
-        verb, _, note = "".join(self.document.strings("rulings")[-1:]).partition(" ")
+        placings = [it for it in self.document.strings("rulings") if it not in (HOLD, APPEND)]
+        verb, _, note = "".join(placings[-1:]).partition(" ")
         return note if verb == "move" else None
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the owner has undone its standing approval, so that only they accept it now."""
+        return HOLD in self.document.strings("rulings")
+
+    @property
+    def may_supersede(self) -> bool:
+        """False once the owner has refused to let it replace a line."""
+        return APPEND not in self.document.strings("rulings")
 
     def may_go_to(self, note: str | None) -> bool:
         """Whether the owner's rulings allow this note. None stands for the scraps."""
@@ -218,6 +234,11 @@ class Capture:
     def with_field(self, key: str, value: Value | None) -> Self:
         """With one field of its front matter set or removed."""
         return replace(self, document=self.document.with_field(key, value))
+
+    def headed(self, note: str) -> str:
+        """A note with this capture in its head, if its kind or outcome gives it a place there."""
+        kind, outcome = self.document.string("kind"), self.document.string("outcome")
+        return heads.noted(note, self.id, self.text, kind, outcome)
 
     def is_in(self, body: str) -> bool:
         """Whether a note's body cites it, or says the same."""

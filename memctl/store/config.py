@@ -5,14 +5,17 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import platformdirs
 
-from memctl import thresholds
+from memctl import names, thresholds
 from memctl.choice import Choice
 from memctl.errors import MemctlError
-from memctl.store import files, names
+from memctl.store import files
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 FILE = "memctl.toml"
 FORMAT = 1
@@ -76,6 +79,29 @@ class NightSettings:
 
     minutes: float = thresholds.NIGHT_MINUTES
     merge_after: int = thresholds.MERGE_AFTER
+    split_bytes: int = thresholds.SPLIT_BYTES
+
+
+@dataclass(frozen=True)
+class ReviewSettings:
+    """The `[review]` table."""
+
+    approve_after_days: float = 0.0
+    """0 means never."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.approve_after_days <= 3650:
+            raise ValueError("`approve_after_days` must be between 0 and 3650")
+
+
+@dataclass(frozen=True)
+class CareSettings:
+    """The `[care]` table."""
+
+    enabled: bool = False
+    notes: int = thresholds.CARE_NOTES
+    minutes: float = thresholds.CARE_MINUTES
+    monthly_tokens: int = thresholds.CARE_MONTHLY_TOKENS
 
 
 @dataclass(frozen=True)
@@ -95,7 +121,7 @@ class SearchSettings:
             raise ValueError('each of `time_words` is a phrase, as in ayer = "yesterday"')
 
 
-_Table = TypeVar("_Table", SearchSettings, Folders, GuardSettings, NightSettings, Choice)
+_Table = TypeVar("_Table", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -109,6 +135,8 @@ class Config:
     models: Choice = field(default_factory=Choice)
     search: SearchSettings = field(default_factory=SearchSettings)
     namespaces: dict[str, list[str]] = field(default_factory=dict)
+    review: ReviewSettings = field(default_factory=ReviewSettings)
+    care: CareSettings = field(default_factory=CareSettings)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -131,6 +159,8 @@ class Config:
                 _table(Choice, data, "models"),
                 _table(SearchSettings, data, "search"),
                 _namespaces(data.get("namespaces", {})),
+                _table(ReviewSettings, data, "review"),
+                _table(CareSettings, data, "care"),
             )
         except ValueError as error:
             raise MemctlError(f"{path} is not valid: {error}.", "Mend that setting.") from error
@@ -150,6 +180,12 @@ _OPTIONS = f"""
 [night]
 # minutes = {thresholds.NIGHT_MINUTES:.0f}
 # merge_after = {thresholds.MERGE_AFTER}
+
+[review]
+# approve_after_days = 7  # accept plain appends and new notes that have waited so long
+
+[care]
+# enabled = true  # check a few notes a night against the code that they cite
 
 [models]
 # writer = "publisher/model"  # or the path of a GGUF file

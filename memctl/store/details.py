@@ -29,6 +29,8 @@ class Details:
     key: str = ""
     expires: str = ""
     """An ISO date or time, or a span from now such as `12h`, `7d` or `2w`."""
+    labels: Sequence[str] = ()
+    """The files, URLs, page titles, errors or tickets that it is about, beside its text's."""
 
     def fields(self) -> dict[str, Value]:
         """The checked front matter for what is set."""
@@ -38,6 +40,7 @@ class Details:
             "kind": _label(self.kind),
             "outcome": self.outcome,
             "tools": _labels(self.tools),
+            "labels": list(filter(None, map(_label, _listed(self.labels)))),
             "branch": _label(self.branch),
             "key": _label(self.key),
             "expires": self.expires and _expiry(self.expires),
@@ -83,6 +86,9 @@ def _label(text: str) -> str:
 
 
 def _labels(values: Sequence[str], mark: str = "") -> list[str]:
-    listed = [values] if isinstance(values, str) else values
-    parts = (_label(part).lstrip(mark) for value in listed for part in value.split(","))
+    parts = (_label(part).lstrip(mark) for value in _listed(values) for part in value.split(","))
     return list(dict.fromkeys(filter(None, parts)))
+
+
+def _listed(values: Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values

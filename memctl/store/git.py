@@ -163,11 +163,6 @@ class Git:
             done = self._spawn(("merge-file", "-p", *map(str, paths)))
         return None if done.returncode else done.stdout.decode()
 
-    def common_folder(self) -> Path | None:
-        """The `.git` folder that all of this repository's worktrees share."""
-        found = self.ask("rev-parse", "--git-common-dir")
-        return None if found is None else (self.folder / found).resolve()
-
     def worktree_of(self, branch: str) -> Path | None:
         """The worktree that has a branch checked out, or is rebasing it."""
         ref = f"refs/heads/{branch}"

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from memctl import thresholds
+from memctl import names, thresholds
 from memctl.errors import GitError, MemctlError, UsageError
-from memctl.store import details, files, names
+from memctl.store import files
 from memctl.store.captures import OWNER, Capture, Captures, Status
 from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store, ready
@@ -68,8 +68,9 @@ def add(
         view = store.view()
         captures = Captures(view, store.folders)
         same = (capture for capture in captures.saying(safe) if capture.project == project)
-        known = next((old for old in same if _stands_for(old, fields, trap, captures)), None)
-        capture = known or Capture.create(safe, project, trap=trap, fields=fields)
+        new = Capture.create(safe, project, trap=trap, fields=fields)
+        known = next((old for old in same if _stands_for(old, new, captures)), None)
+        capture = known or new
         if known is None and isinstance(view, WorkTree):
             files.write(view.root / captures.path(capture), capture.document.text.encode())
         elif known is None:
@@ -99,21 +100,20 @@ def _reinforce(store: Store, captures: Captures, old: Capture, author: str, *, t
     return new != old
 
 
-def _stands_for(old: Capture, fields: Mapping[str, Value], trap: bool, captures: Captures) -> bool:
+def _stands_for(old: Capture, new: Capture, captures: Captures) -> bool:
     """Whether an earlier capture of the same text makes a new one needless."""
-    said = old.document.string
+    was, now = old.document.string, new.document.string
     if not (old.is_live or old.state in (Status.SCRAP, Status.REJECTED)) or old.action:
         return False
-    if old.key != fields.get("key", "") or fields.get("outcome", said("outcome")) != said(
-        "outcome"
-    ):
+    if old.key != new.key or now("outcome") not in ("", was("outcome")):
         return False
-    wanted = details.moment(str(fields.get("expires", "")))
-    if old.expires and (not wanted or wanted - old.expires > timedelta(hours=1)):
+    if was("dates") not in ("", now("dates")):  # "It failed today" is news on another day.
+        return False
+    if old.expires and (not new.expires or new.expires - old.expires > timedelta(hours=1)):
         return False
     if old.status == Status.PENDING:
         return True
-    return (old.trap or not trap) and not captures.unheld([old])
+    return (old.trap or not new.trap) and not captures.unheld([old])
 
 
 def waiting(store: Store, checkout: WorkTree) -> list[Capture]:

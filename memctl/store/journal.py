@@ -49,6 +49,14 @@ class Journal:
         """Store a value."""
         files.write(self._folder / f"{name}.json", json.dumps(value, indent=1).encode())
 
+    def names(self, folder: str) -> list[str]:
+        """The last parts of the names that start with `folder/`, in order."""
+        return sorted(path.stem for path in (self._folder / folder).glob("*.json"))
+
+    def drop(self, name: str) -> None:
+        """Remove a value."""
+        (self._folder / f"{name}.json").unlink(missing_ok=True)
+
     def log(self, name: str, entry: dict[str, Any]) -> None:
         """Add a dated entry to a bounded list."""
         entries = [*self.get(name, []), {"at": now(), **entry}]

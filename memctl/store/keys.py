@@ -1,6 +1,6 @@
 """Captures by key. These read the files, never an index, so an empty answer proves absence."""
 
-from memctl.store import names
+from memctl import names
 from memctl.store.captures import Capture, Captures
 
 

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
-from memctl import thresholds
+from memctl import names, thresholds
 from memctl.errors import MemctlError, UnreadableError
-from memctl.store import names
 from memctl.store.config import Folders
 from memctl.store.snapshot import Snapshot
-from memctl.text import marks
+from memctl.text import links
 from memctl.text.document import Document
 from memctl.text.encoding import decode_utf8
 
-_LINK = re.compile(r"\[\[([^\[\]|#\\\n]+)[^\[\]\n]*\]\]")
 _FIRST_HEADING = re.compile(r"\s*# +(.+?)[ #\r]*$", re.M)
 
 
@@ -50,9 +48,7 @@ class Note:
     @property
     def links(self) -> list[str]:
         """The targets of its `[[wiki links]]`."""
-        return list(
-            dict.fromkeys(it.strip() for it in _LINK.findall(marks.without_code(self.text)))
-        )
+        return links.wiki_targets(self.text)
 
     @property
     def project(self) -> str | None:
@@ -88,7 +84,7 @@ class Notebook:
                 name = path.removeprefix(self._prefix)
                 self.reserve(name if names.stem(name) in self._paths else names.stem(name), path)
 
-    def __contains__(self, id: str) -> bool:
+    def __contains__(self, id: object) -> bool:
         return id in self._paths
 
     def ids(self, project: str | None = None) -> list[str]:
@@ -103,8 +99,8 @@ class Notebook:
         """The id of the note at a path, or that one would have there; None if it is no note's."""
         if not path.startswith(self._prefix) or not self._is_note(path):
             return None
-        known = next((id for id, its in self._paths.items() if its == path), None)
-        return known or names.stem(path.removeprefix(self._prefix))
+        name = path.removeprefix(self._prefix)
+        return name if self._paths.get(name) == path else names.stem(name)
 
     def _is_note(self, path: str) -> bool:
         return names.is_markdown(path) and not self._folders.is_own(path)
@@ -149,7 +145,10 @@ class Notebook:
 
     def unused_ids(self, project: str | None, title: str) -> Iterator[str]:
         """Ids for a title that no note has, best first."""
-        first = self.id_for(project, title)
+        return self.numbered_ids(self.id_for(project, title))
+
+    def numbered_ids(self, first: str) -> Iterator[str]:
+        """An id, and the same with numbers after it, less those that notes have."""
         numbered = (f"{first}-{number}" if number > 1 else first for number in count(1))
         return (id for id in numbered if not self.twin(id))
 

@@ -1,7 +1,7 @@
 """What the owner has pinned: lines in the hot folder, and whole notes."""
 
+from memctl import names
 from memctl.errors import MemctlError
-from memctl.store import names
 from memctl.store.config import Folders
 from memctl.store.notes import Notebook
 from memctl.store.snapshot import Snapshot

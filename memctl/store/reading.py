@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from memctl import thresholds
+from memctl import names, thresholds
 from memctl.errors import MemctlError
-from memctl.store import names
 from memctl.text import secrets
 from memctl.text.document import Document
 from memctl.text.encoding import decode

@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from memctl import names
 from memctl.errors import MemctlError
-from memctl.store import config, files, names
+from memctl.store import config, files
 from memctl.store.config import Config, Folders
 from memctl.store.git import Git
 from memctl.store.snapshot import WorkTree

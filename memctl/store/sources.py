@@ -5,9 +5,9 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from memctl import names, repos
 from memctl.errors import MemctlError
-from memctl.store import names
-from memctl.store.git import Changes, Git
+from memctl.store.git import Changes
 from memctl.store.snapshot import Snapshot
 
 FILE = ".memctl-sources.json"
@@ -49,12 +49,11 @@ def portable(path: Path) -> str:
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
 
-def project_folders(source: Path) -> list[tuple[Path, str | None]]:
+def project_folders(source: Path, registry: repos.Registry) -> list[tuple[Path, str | None]]:
     """What to import from a path, each with the project that its place implies."""
     if source.is_file():
-        return [
-            (source, _agent_files_folder(source) if source.name.lower() in _AGENT_FILES else None)
-        ]
+        is_agents = source.name.lower() in _AGENT_FILES
+        return [(source, _agent_files_folder(source, registry) if is_agents else None)]
     patterns = "projects/-*/memory", "-*/memory"
     memories = sorted(folder for pattern in patterns for folder in source.glob(pattern))
     if source.name.startswith("-") and (source / "memory").is_dir():
@@ -64,22 +63,25 @@ def project_folders(source: Path) -> list[tuple[Path, str | None]]:
     if not memories:
         return [(source, None)]
     rules = [(it, names.GLOBAL) for it in source.glob("CLAUDE.md")]
-    return [*rules, *((it, _claude_project(it.parent.name)) for it in memories)]
+    return [*rules, *((it, _claude_project(it.parent.name, registry)) for it in memories)]
 
 
-def _agent_files_folder(file: Path) -> str:
+def _agent_files_folder(file: Path, registry: repos.Registry) -> str:
     """A CLAUDE.md's project, then its folder within that."""
     folder = file.parent.parent if file.parent.name.startswith(".") else file.parent
     if folder == Path.home().resolve():
         return names.GLOBAL
-    git = Git(folder)
-    within = (git.ask("rev-parse", "--show-prefix") or "").split("/")
-    return "/".join([names.project_name(git.common_folder() or folder), *filter(None, within)])
+    repo = repos.find(folder)
+    if repo is None:
+        return names.project_name(folder)
+    return "/".join([registry.project(repo), *folder.resolve().relative_to(repo.top).parts])
 
 
-def _claude_project(flat: str) -> str:
+def _claude_project(flat: str, registry: repos.Registry) -> str:
     """Claude Code names a project's folder by its path, with a dash for each other character."""
     folder = _unflatten(Path("/"), flat)
+    if repo := folder and repos.find(folder):
+        return registry.project(repo)
     return names.project_name(folder) if folder else names.slug(flat.rpartition("-")[2], "project")
 
 

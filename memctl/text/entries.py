@@ -19,10 +19,10 @@ _OWN_HEADING = re.compile(r"#{1,2} ")
 _COULD_HIDE = re.compile(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
 
 
-def entry(text: str, capture: str, *, trap: bool = False) -> str:
-    """The markdown for one capture: a list item if it is one line, and its citation."""
+def entry(text: str, capture: str, *, trap: bool = False, dates: str = "") -> str:
+    """The markdown for one capture: a list item if it is one line, any dates, and its citation."""
     text = marks.uncited(unix_newlines(text)).strip("\n")
-    cite = marks.citation(capture)
+    cite = f"{dates} {marks.citation(capture)}".lstrip()
     if "\n" not in text and _stands_alone(item := f"- {_unbulleted(text)}"):
         label = "Trap: " if trap and not marks.has_trap_mark(item) else ""
         return f"- {label}{_unbulleted(text)} {cite}"

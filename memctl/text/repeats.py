@@ -1,39 +1,30 @@
-"""Whether a text says again, or says otherwise, what a note already holds."""
+"""Whether a text says again what a note already holds."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 
-from memctl import thresholds
 from memctl.text import marks
 from memctl.text.blocks import Kind
 from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_trap
-from memctl.text.words import NEGATIONS, terms
+from memctl.text.words import stem, terms
+
+_IDLE = frozenset({"what", "here", "this", "you", "fyi"})
 
 
 def repeats(text: str, body: str) -> bool:
     """Whether the body says every sentence of the text, and has its marked traps as traps."""
     units = [unit for unit in sentences(text) if not marks.is_lead_in(unit.text)]
     shown = visible(sentences(body))
-    said = set(map(gist, shown))
-    warned = set(map(gist, filter(is_trap, shown)))
+    said = set(map(_sense, shown))
+    warned = set(map(_sense, filter(is_trap, shown)))
     # Code, and what stands under a heading, mean something else in another order or place.
     ordered = any(unit.kind in (Kind.CODE, Kind.HEADING) for unit in units)
     run, whole = ("\n".join(["", *(unit.text for unit in side), ""]) for side in (units, shown))
     return (
         bool(units)
-        and all(gist(unit) in (warned if unit.marked else said) for unit in units)
+        and all(_sense(unit) in (warned if unit.marked else said) for unit in units)
         and (not ordered or run in whole)
     )
-
-
-def contradicted(text: str, body: str) -> list[str]:
-    """The body's sentences that match one of the text's but for a negation or a number."""
-    claims = [set(gist(unit)) for unit in sentences(text) if unit.kind is Kind.PROSE]
-    return [
-        unit.text
-        for unit in sentences(body)
-        if unit.kind is Kind.PROSE and any(_disagree(claim, set(gist(unit))) for claim in claims)
-    ]
 
 
 def gist(unit: Sentence) -> tuple[str, ...]:
@@ -41,13 +32,15 @@ def gist(unit: Sentence) -> tuple[str, ...]:
     return (unit.kind is not Kind.CODE and terms(marks.unlabelled(unit.text))) or (unit.text,)
 
 
-def _disagree(one: set[str], other: set[str]) -> bool:
-    subjects = [side - NEGATIONS - _numbers(side) for side in (one, other)]
-    shared = len(subjects[0] & subjects[1]) / max(1, len(subjects[0] | subjects[1]))
-    negated = bool(one & NEGATIONS) != bool(other & NEGATIONS)
-    renumbered = bool(_numbers(one - other) and _numbers(other - one))
-    return shared >= thresholds.CONTRADICTION_OVERLAP and (negated or renumbered)
+@lru_cache(maxsize=4096)
+def _sense(unit: Sentence) -> tuple[str, ...]:
+    """Equal for rewordings that inflect words, or move a clause from one end to the other.
 
-
-def _numbers(said: Iterable[str]) -> set[str]:
-    return {term for term in said if term[0].isdigit()}
+    No other order counts, because "A calls B" is not "B calls A".
+    """
+    said = gist(unit)
+    if unit.kind is not Kind.PROSE:
+        return said
+    core = [stem(term) for term in said if term not in _IDLE] or list(said)
+    first = min(core)
+    return min((*core[at:], *core[:at]) for at, term in enumerate(core) if term == first)

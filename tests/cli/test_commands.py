@@ -155,8 +155,8 @@ def test_review_in_a_terminal_takes_one_key_for_each_decision(memory, night, mon
     night()
     use_editor(monkeypatch, tmp_path, ".replace('four', 'five')")
     menu = "[q]uit"
-    turns = [(menu, "a"), (menu, "e"), (menu, "m"), ("to note", "ports\n"), (menu, "r")]
-    turns += [("Why", "noise\n"), (menu, "s"), ("1 proposal left", "")]
+    turns = [(menu, "r"), ("Why", "noise\n"), ("any other key", "n"), (menu, "a"), (menu, "e")]
+    turns += [(menu, "m"), ("to note", "ports\n"), (menu, "s"), ("1 proposal left", "")]
     assert converse(["review"], turns) == 0
     assert ABOUT_BACKUPS in read(memory, "ops/backups")
     assert "five jobs" in read(memory, "ops/queue")

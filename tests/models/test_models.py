@@ -72,7 +72,7 @@ def test_a_truncated_model_names_the_cure(tmp_path):
     with hub.pull(SCORER, print).open("rb") as whole:
         write_files(tmp_path, {"cut.gguf": whole.read(5_000_000)})
     with pytest.raises(ModelError, match="model pull --force"):
-        LlamaScorer("cut", tmp_path / "cut.gguf").likelihood("a", " b")
+        LlamaScorer("cut", tmp_path / "cut.gguf").surprises("a", " b")
 
 
 @pytest.mark.llm
@@ -81,10 +81,11 @@ def test_the_converted_scorer_knows_english_and_never_cuts_its_input():
 
     scorer = LlamaScorer("small", hub.pull(SCORER, print))
     context = "One, two, three, four, five, six,"
-    expected = scorer.likelihood(context, " seven, eight")
-    assert expected > -1 > scorer.likelihood(context, " banana, Tuesday")
-    assert scorer.likelihood(context, " seven, eight") == pytest.approx(expected, abs=1e-3)
-    assert scorer.likelihood("word " * 2000, " more") is None
+    expected = scorer.surprises(context, " seven, eight")
+    assert sum(expected) < 3 < sum(scorer.surprises(context, " banana, Tuesday"))
+    assert sum(scorer.surprises("Red, green,", " seven, eight")) > 3
+    assert scorer.surprises(context, " seven, eight") == pytest.approx(expected, abs=1e-3)
+    assert scorer.surprises("word " * 2000, " more") is None
 
 
 @pytest.mark.llm

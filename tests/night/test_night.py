@@ -99,32 +99,6 @@ def test_a_repeat_adds_no_line_and_a_contradiction_is_flagged(memory, night):
     assert proposal.remarks == ("May contradict: Use pnpm",)
 
 
-class TableScorer:
-    """Gives each context the likelihood of the first word of the table that it holds."""
-
-    name = "table"
-
-    def __init__(self, **table):
-        self.table = table
-
-    def likelihood(self, context, text):
-        return next((value for word, value in self.table.items() if word in context), -5.0)
-
-
-@pytest.mark.parametrize(
-    ("table", "decision"),
-    [
-        ({"Backups": -3}, "join"),
-        ({"Backups": -3, "Celery": -2}, "new"),
-        ({"Backups": None}, "join"),
-    ],
-    ids=["clear lead", "near tie", "too long, so by embeddings"],
-)
-def test_a_join_needs_a_clear_lead(memory, night, table, decision):
-    memory.remember(ABOUT_BACKUPS, "ops")
-    assert night(scorer=TableScorer(**table)).captures[0].decision == decision
-
-
 def test_captures_stay_within_their_project(memory, night):
     memory.remember(ABOUT_BACKUPS, "web")
     assert night().captures[0].note.startswith("web/")

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from random import Random
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,7 +44,7 @@ def decide(memory, random):
         git(memory, "commit", "-m", "Squashed")
     elif action == "reject" and chosen.kind != "create":
         memory.reject(chosen.id)
-    elif action == "move":
+    elif action == "move" and chosen.captures:
         memory.move(chosen.id, random.choice([*NOTES, "ops/other"]))
     else:
         memory.accept([chosen.id] if action == "accept" else None)
@@ -51,27 +52,41 @@ def decide(memory, random):
             memory.undo()
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.randoms(use_true_random=True))
 def test_nothing_vanishes_and_nothing_is_invented(embedder, tmp_path, random):
+    live_through(4, embedder, tmp_path, random)
+
+
+def test_thirty_nights_with_a_careless_writer(embedder, tmp_path):
+    refused = live_through(30, embedder, tmp_path, Random(30))
+    assert refused >= {"lost", "unsourced"}
+
+
+def live_through(nights, embedder, tmp_path, random):
+    """Check the promises after some nights, and return the rules by which drafts were refused."""
     memory = Memory.init(tempfile.mkdtemp(dir=tmp_path))
     commit_files(memory, {f"notes/{id}.md": text for id, text in NOTES.items()})
-    captured = {}
-    for _ in range(4):
+    captured, refused = {}, set()
+    for _ in range(nights):
         for _ in range(random.randrange(4)):
             text = random.choice(SHAPES).format(9000 + len(captured))
             captured[memory.remember(text, "ops", trap=random.random() < 0.2).id] = text
-        assert memory.consolidate(models=Crew(embedder, None, careless(random))).errors == []
+        report = memory.consolidate(models=Crew(embedder, None, careless(random)))
+        assert report.errors == []
+        refused.update(it.rule for refusal in report.rejected for it in refusal.violations)
         decide(memory, random)
     memory.consolidate(models=Crew(embedder))
     memory.accept(None)
 
     notes = all_notes(memory)
-    said = " ".join(terms(" ".join(unit.text for unit in sentences(notes))))
+    said = " ".join(term for unit in sentences(notes) for term in terms(unit.text))
     assert pending(memory) == []
     assert {id: memory.get(id).text for id in captured} == captured
-    assert sorted(re.findall(r"capture (\S+) -->", notes)) == sorted(captured)
-    for text in [*NOTES.values(), *captured.values()]:
-        assert all(" ".join(terms(unit.text)) in said for unit in sentences(text))
+    current = {id: text for id, text in captured.items() if not memory.get(id).superseded_by}
+    assert sorted(re.findall(r"capture (\S+) -->", notes)) == sorted(current)
+    for text in [*NOTES.values(), *current.values()]:
+        assert [it.text for it in sentences(text) if " ".join(terms(it.text)) not in said] == []
     assert TRAP in notes
     assert "INVENTED" not in notes
+    return refused

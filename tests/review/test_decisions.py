@@ -76,7 +76,7 @@ def test_a_rejected_scrap_is_filed(memory, night):
 
 def test_a_move_holds_even_if_the_branch_is_lost(memory, night, proposed):
     assert memory.move(proposed, "pruning") == "ops/pruning"
-    assert notes_proposed(memory) == ["ops/queue", "ops/pruning"]
+    assert notes_proposed(memory) == ["ops/pruning", "ops/queue"]
     git(memory, "branch", "-D", BRANCH)
     assert night().captures[0].note == "ops/pruning"
     memory.move("ops/pruning", "ops/backups")
@@ -105,7 +105,7 @@ def test_undo_reverses_a_whole_accept_and_then_the_one_before(memory, night, pro
     assert memory.undo().notes == ["ops/backups", "ops/queue"]
     assert all_notes(memory) == original
     assert pending(memory) == [ABOUT_BACKUPS, ABOUT_QUEUE, NEW_SUBJECT]
-    assert [proposal.id for proposal in memory.proposals()] == [*ids, created.id]
+    assert [proposal.id for proposal in memory.proposals()] == [created.id, *ids]
     with pytest.raises(MemctlError, match="no accept"):
         memory.undo()
 

@@ -3,9 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memctl import check_rewrite
+from memctl.text.contradictions import contradicted
 from memctl.text.entries import append, entry
 from memctl.text.phrases import opening_words
-from memctl.text.repeats import contradicted, repeats
+from memctl.text.repeats import repeats
 from memctl.text.traps import traps
 from memctl.text.wrapping import wrapped_like
 from tests.text.test_sentences import PIECES
@@ -58,6 +59,7 @@ def test_repeats_and_contradictions():
     assert not repeats("## Prod\n\nIt may be wiped.", "## Prod\n\nx\n\n## Dev\n\nIt may be wiped.")
     assert contradicted("Do not use pnpm", body) == ["Use pnpm"]
     assert contradicted("port is 5433", body) == ["The port is 5432."]
+    assert contradicted("pool_size is 35 now", "It runs with pool_size 20, in two zones.")
     assert contradicted("Use port 80 for the proxy", body) == []
 
 
