@@ -114,7 +114,8 @@ class Care:
             files = ", ".join(cited)
             if all(votes):
                 reason = f"Two separate readings beside {files} found it obsolete."
-                found.plans.append(Plan.tidying(note.id, Tidy("retire", "", reason, journal.now())))
+                tidy = Tidy("retire", "", reason, journal.now(), fingerprint(note.document.body))
+                found.plans.append(Plan.tidying(note.id, tidy))
             elif any(votes):
                 found.doubts.append(
                     f"Look at {note.id}: one of two readings beside {files} found it obsolete."

@@ -10,6 +10,7 @@ from memctl.review.desk import Desk
 from memctl.review.plan import Plan, Tidy
 from memctl.search.vectors import Similarity
 from memctl.store import journal
+from memctl.store.captures import fingerprint
 from memctl.store.notes import Note
 from memctl.text import marks, repeats
 from memctl.text.blocks import Kind
@@ -65,7 +66,8 @@ class Housekeeper:
             gone, kept = sorted((note, other), key=lambda it: (len(it.document.body), it.id))
             small = len(gone.text.encode()) + len(kept.text.encode()) <= self._split_bytes
             if small and (reason := self._sameness(gone, kept)):
-                yield Plan.tidying(kept.id, Tidy("combine", gone.id, reason, journal.now()))
+                basis = fingerprint(gone.document.body)
+                yield Plan.tidying(kept.id, Tidy("combine", gone.id, reason, journal.now(), basis))
         size = len(marks.uncited(note.text).encode())
         if size > self._split_bytes and marks.cited(note.text):  # An import is left as it came.
             new = next(self._desk.notebook.numbered_ids(f"{id}-continued"))

@@ -19,18 +19,15 @@ from memctl.review.decisions import title_for
 from memctl.review.desk import Desk
 from memctl.review.plan import Plan, Tidy
 from memctl.review.proposal import Kind
-from memctl.search import detector
 from memctl.search.vectors import Similarity
-from memctl.store import details, rulings
+from memctl.store import details
 from memctl.store.captures import Capture, Captures
 from memctl.store.notes import Note, project_of
-from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text import entries, marks, repeats
 from memctl.text.contradictions import superseded
 from memctl.text.phrases import opening_words
-from memctl.text.traps import is_trap
 
 
 class Librarian:
@@ -70,6 +67,7 @@ class Librarian:
         if scrap < thresholds.SCRAP:
             verdict, candidates = self._weigh(capture, crew, similarity)
         plan = self._carry_out(capture, verdict, crew)
+        verdict = replace(verdict, decision=Decision.SUPERSEDE) if plan.tidy else verdict
         self.cases[capture.id] = Case(
             self._main.id,
             verdict.decision,
@@ -118,15 +116,11 @@ class Librarian:
         return self._new_note(capture, crew, home.id)
 
     def _superseding(self, capture: Capture, note: Note) -> Plan | None:
-        """Only the owner, or an agent that asks in so many words, replaces a trap."""
-        old = superseded(capture.text, note.document.body)
-        ruled = Rulings.parse(self._main.read(rulings.FILE))
-        if (
-            old is None
-            or self._volumes[note.id].young
-            or is_trap(old)
-            or detector.weight(old, ruled)
-        ):
+        old, failed = (
+            superseded(capture.text, note.document.body),
+            capture.document.string("outcome") == "failure",
+        )
+        if old is None or failed or self._volumes[note.id].young:
             return None
         tidy = Tidy("supersede", old.text, f"It contradicts: {old.text}", capture.created)
         plan = Plan.tidying(note.id, tidy, capture.id)

@@ -1,6 +1,7 @@
 """Taking a capture's words out of the note that holds them, or putting others in their place."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from memctl import names
 from memctl.guard.rules import unsupported
@@ -52,9 +53,9 @@ def excise(old: Capture, notebook: Notebook, new: Capture | None = None) -> Exci
         after = entries.append(after, [new.entry]) if new else after
     else:
         after = _replaced(note.text, units, new)
-    after = heads.without(after, [old.id])
-    after = new.headed(after) if new else after
     removed = [unit.text for unit in units]
+    after = heads.without(after, [old.id], removed)
+    after = new.headed(after) if new else after
     edit = Excision(note.id, note.path, note.text, entries.without_empty_updates(after), removed)
     return _retitled(edit, note, notebook)
 
@@ -86,7 +87,9 @@ def _replaced(text: str, units: list[Sentence], new: Capture | None) -> str:
         text = editing.remove(text, other)
     if new is None:
         return editing.remove(text, first)
-    if "\n" in new.entry:
+    rest = sentences(Document.parse(text).body)
+    followed = any(a.text == first and a.block == b.block for a, b in pairwise(rest))
+    if "\n" in new.entry or (new.trap and followed and not units[0].marked):  # A mark runs on.
         return entries.append(editing.remove(text, first), [new.entry])
     # A comment would break a table row, and would be code in a code block.
     inline = new.entry.removeprefix("- ") if units[0].kind is Kind.PROSE else new.text

@@ -28,6 +28,8 @@ class Tidy:
     """The sentence to supersede, the note to take in, or the note to split off."""
     reason: str
     at: str
+    basis: str = ""
+    """The fingerprint of the body that is to go, as it was judged."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Plan:
     @classmethod
     def tidying(cls, note: str, tidy: Tidy, *captures: str) -> Self:
         """A plan for an operation. The same one has the same id on any night."""
-        id = _id(tidy.verb, note, tidy.subject, *captures)
+        id = _id(tidy.verb, *sorted([note, tidy.subject]), *captures)
         return cls(id, note, captures, purpose="tidy", tidy=tidy)
 
     @property

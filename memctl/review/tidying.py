@@ -11,18 +11,35 @@ from memctl import names
 from memctl.guard.changeset import Edit
 from memctl.review.amendments import Amendment, StaleError, amend, holder
 from memctl.review.plan import Plan
+from memctl.search import detector
+from memctl.store import rulings
 from memctl.store.captures import Action, Capture, Captures, fingerprint
 from memctl.store.config import Folders
 from memctl.store.notes import Note, Notebook
+from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Snapshot
 from memctl.text import entries, heads, links, marks, reshaping
 from memctl.text.blocks import Kind
 from memctl.text.document import Document, Value
+from memctl.text.encoding import newline_of
 from memctl.text.links import Link
+from memctl.text.repeats import repeats
 from memctl.text.sentences import sentences
+from memctl.text.traps import is_trap
 
 NIGHT = "night"
 """The author of what the night asks for."""
+_ABOUT_THE_FILE = (
+    "title",
+    "name",
+    "id",
+    "permalink",
+    "related",
+    "date",
+    "created",
+    "updated",
+    "modified",
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +78,7 @@ class Tidier:
         waiting = self._captures.pending(plan.captures)
         if not waiting or not waiting[0].may_supersede or not waiting[0].may_go_to(note.id):
             raise StaleError("Its capture is settled.")
+        self._check_replaceable(note, old, waiting[0])
         target = holder(note, old, self._captures) or note
         request = waiting[0].with_field("action", Action.CORRECT.value).with_field("old", old)
         done = amend(request.with_field("target", target.id), self._files, self._folders)
@@ -68,8 +86,24 @@ class Tidier:
             raise StaleError("It would rename the note, under the other proposals for it.")
         return _of_amendment(done, set(done.edit.removed))
 
+    def _check_replaceable(self, note: Note, old: str, by: Capture) -> None:
+        """Only the owner, or an agent that asks in so many words, replaces a trap."""
+        ruled = Rulings.parse(self._files.read(rulings.FILE))
+        units = (unit for unit in sentences(note.document.body) if unit.text == old)
+        if any(is_trap(unit) or detector.weight(unit, ruled) for unit in units):
+            raise StaleError("The line is a trap.")
+        later = (
+            it
+            for it in [*self._captures.pending(), *self._captures.saying(old)]
+            if it.created > by.created
+        )
+        if any(it.is_live and repeats(it.entry, old) for it in later):
+            raise StaleError("A later capture says the old words again.")
+
     def _retire(self, plan: Plan, note: Note, by: str) -> Tidied:
         assert plan.tidy
+        if plan.tidy.basis != fingerprint(note.document.body):
+            raise StaleError("The note has changed since it was judged.")
         at, reason = plan.tidy.at, plan.tidy.reason
         id = f"{at[:10].replace('-', '')}-{fingerprint(reason)}-{plan.id[:4]}"
         fields: dict[str, Value] = {"id": id, "created": at, "project": note.project or ""}
@@ -82,7 +116,7 @@ class Tidier:
         gone = self._note(other)
         news = reshaping.news(gone.document.body, note.document.body)
         after = entries.append(note.text, [news]) if news else note.text
-        after = _with_tags(heads.carried(gone.text, after, marks.cited(news)), gone)
+        after = _with_fields(heads.carried(gone.text, after, marks.cited(news)), gone)
         retired = self._retire(plan, gone, note.id)
         changes = {**retired.changes, note.path: after.encode()}
         changes |= self._follow(changes, gone, note.id, lambda _: True)
@@ -96,8 +130,10 @@ class Tidier:
         named = cut.heading not in ("", entries.UPDATES)
         title = f"{note.title}: {cut.heading}" if named else f"{note.title}, continued"
         moved = marks.cited(cut.second)
-        second = Document.create({"title": title, "related": f"[[{note.id}]]"}, cut.second).text
-        second = _with_tags(heads.carried(note.text, second, moved), note)
+        fields: dict[str, Value] = {"title": title, "related": f"[[{note.id}]]"}
+        fields |= {"tags": tags} if (tags := note.document.strings("tags")) else {}
+        header = Document.create(fields, "").text.replace("\n", newline_of(note.text))
+        second = heads.carried(note.text, header + cut.second, moved)
         rest = Document.parse(heads.without(note.document.header + cut.first, moved))
         first = rest.with_field("continued", [*rest.strings("continued"), f"[[{new}]]"]).text
         edits = [Edit(note.path, note.text, first), Edit(self._notebook.path(new), "", second)]
@@ -113,7 +149,7 @@ class Tidier:
         paths = {*map(self._notebook.path, self._notebook.ids()), *self._hot_paths()}
         followed: dict[str, bytes | None] = {}
         for path, data in (self._files.read_many(paths) | changes).items():
-            if data and path in paths and (b"[[" in data or b"](" in data):
+            if data and path in paths and any(sign in data for sign in (b"[[", b"](", b"]:")):
                 text = data.decode(errors="surrogateescape")
                 after = self._redirected(path, text, old, new, moved)
                 if after == text:
@@ -161,7 +197,21 @@ def _headings(body: str) -> set[str]:
     return {names.slug(unit.text) for unit in sentences(body) if unit.kind is Kind.HEADING}
 
 
-def _with_tags(text: str, source: Note) -> str:
-    document = Document.parse(text)
-    tags = list(dict.fromkeys(document.strings("tags") + source.document.strings("tags")))
-    return text if tags == document.strings("tags") else document.with_field("tags", tags).text
+def _with_fields(text: str, gone: Note) -> str:
+    """A note with the front matter of one that it takes in, and that one's id as an alias."""
+    document, theirs = Document.parse(text), heads.without(gone.text, marks.cited(gone.text))
+    if gone.document.problem:
+        raise StaleError("Its front matter cannot be read.")
+    for key, value in {"aliases": [], **Document.parse(theirs).fields}.items():
+        if key in ("tags", "aliases"):
+            more = gone.document.strings(key) + [gone.id] * (key == "aliases")
+            value = list(dict.fromkeys(document.strings(key) + more))
+        elif key in _ABOUT_THE_FILE:
+            continue
+        elif document.fields.get(key, value) != value or isinstance(value, dict):
+            raise StaleError(f"The two notes differ in `{key}`.")
+        if document.fields.get(key) != value:
+            document = document.with_field(
+                key, value if isinstance(value, list | bool) else str(value)
+            )
+    return document.text

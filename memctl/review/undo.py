@@ -40,7 +40,9 @@ def undo(store: Store) -> Undone:
             filed = captures.at(map(captures.archive_path, plan.captures))
             amends = plan.purpose in ("amend", "tidy")
             held = [(HOLD, None)] if commits.trailers(commit.message)["approval"] else []
-            if not amends and (gone := next((it for it in filed if it.status in _AMENDED), None)):
+            if plan.purpose != "amend" and (
+                gone := next((it for it in filed if it.status in _AMENDED), None)
+            ):
                 raise MemctlError(
                     f"{gone.id} has been {gone.status} since that accept.",
                     "Use `memctl forget` instead.",

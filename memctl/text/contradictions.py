@@ -15,6 +15,7 @@ _CHANGE = frozenset(
     renamed update updated correction""".split()  # noqa: SIM905
 )
 _EVENT = frozenset({"was", "were", "took", "ran", "had", "got", "did", "failed", "passed"})
+_ONE_OF_MANY = frozenset({"support", "accept", "allow", "includ", "open", "expos", "add"})
 _NAMING = frozenset({"number", "step", "case", "phase", "part", "item", "fact", "run", "day"})
 _ASIDE = _CHANGE | NEGATIONS | LINKING | {"has", "have", "been", "more", "any"}
 
@@ -49,6 +50,7 @@ def _claims(text: str) -> Iterator[tuple[Sentence, _Claim]]:
         if unit.kind in (Kind.PROSE, Kind.ROW):
             said = tuple(part for term in gist(unit) for part in re.findall("[^=|]+", term))
             numbers = {term for term in said if term.removeprefix("v")[:1].isdigit()}
+            said += ("also",) * bool(re.search(r"\balso\b", unit.text))  # Mere filler elsewhere.
             subject = {stem(term) for term in said if term not in _ASIDE and term not in numbers}
             yield unit, _Claim(said, subject, numbers, not NEGATIONS.isdisjoint(said))
 
@@ -69,13 +71,14 @@ def _replaces(new: _Claim, old: _Claim) -> bool:
     if "?" in new.said or not _EVENT.isdisjoint(old.said) or len(old.subject & new.subject) < 2:
         return False  # What happened once stays true.
     if dropped:  # "The default branch is now main", after "The default branch is master".
-        last = stem(old.said[-1])
-        swapped = dropped == {last} and len(added) == 1 and new.numbers == old.numbers
-        return announced and swapped and len(old.subject) > 2 and new.negated == old.negated
-    if added and not announced:  # It may be about a special case.
+        swapped = dropped == {stem(old.said[-1])} and len(added) == 1 and len(old.subject) > 2
+        state = any(term.endswith(("ed", "ing")) for term in new.said if stem(term) in added)
+        same = (new.numbers, new.negated) == (old.numbers, old.negated)
+        return announced and swapped and same and not state
+    if added:  # It may be a proposal, an addition, or about a special case.
         return False
     if new.numbers == old.numbers:
-        return new.negated != old.negated and not added
+        return new.negated != old.negated
     gone, came = old.numbers - new.numbers, new.numbers - old.numbers
     if announced and not gone:  # "... was raised from 20 to 35".
         return len(came) == 1 and "from" in new.said and new.negated == old.negated
@@ -85,4 +88,6 @@ def _replaces(new: _Claim, old: _Claim) -> bool:
 def _is_value(claim: _Claim, number: str) -> bool:
     """Whether a number is what the sentence says, and not which thing it says it of."""
     at = claim.said.index(number)
+    if not _ONE_OF_MANY.isdisjoint(claim.subject):
+        return False
     return at >= max(2, len(claim.said) // 2) and claim.said[at - 1] not in _NAMING

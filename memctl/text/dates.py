@@ -19,8 +19,8 @@ _DAYS_OFF = {
 _RELATIVE = re.compile(
     rf"(?<![\w./-])(?:(?P<named>{'|'.join(_DAYS_OFF)})"
     rf"|(?<!the )(?P<way>last|this|next) (?P<span>week|month|year|{'|'.join(_WEEKDAYS)})"
-    rf"|(?P<count>{_COUNT}) (?P<unit>day|week)s? ago)(?![\w(/-]|\.\w)",
-    re.I,
+    rf"|(?<!ty )(?P<count>{_COUNT}) (?P<unit>day|week)s? ago)(?![\w(/-]|\.\w)",
+    re.I | re.A,
 )
 
 

@@ -13,6 +13,7 @@ from memctl.text.phrases import shorten
 STANDS, DECIDED, FAILED = KEYS = "stands", "decided", "tried_and_failed"
 _DECISIONS = frozenset({"decision", "decide", "decided"})
 _REPORTS = frozenset({"status", "progress"})
+_TELLING = 40  # A quote may be cut short, so a sentence is known by its start.
 _QUOTE = re.compile(r".* \(capture (?P<id>[\w-]+)\)")
 
 
@@ -28,12 +29,12 @@ def noted(note: str, id: str, text: str, kind: str, outcome: str) -> str:
     return note
 
 
-def without(note: str, ids: Collection[str]) -> str:
-    """The note with no quote of these captures in its head."""
+def without(note: str, ids: Collection[str], said: Collection[str] = ()) -> str:
+    """The note with no quote of these captures, or of these sentences, in its head."""
     document = Document.parse(note)
     for key in KEYS:
         quotes = document.strings(key)
-        kept = [quote for quote in quotes if _capture(quote) not in ids]
+        kept = [quote for quote in quotes if not _is_of(quote, ids, said)]
         if kept != quotes:
             document = document.with_field(key, kept or None)
     return document.text
@@ -55,6 +56,11 @@ def _added(note: str, key: str, new: list[str]) -> str:
         return note
     quotes = sorted(dict.fromkeys(old + new), key=lambda quote: _capture(quote)[:8])
     return document.with_field(key, quotes[-1 if key == STANDS else -thresholds.HEAD_QUOTES :]).text
+
+
+def _is_of(quote: str, ids: Collection[str], said: Collection[str]) -> bool:
+    id = _capture(quote)
+    return bool(id) and (id in ids or any(it[:_TELLING] in quote for it in said))
 
 
 def _capture(quote: str) -> str:

@@ -9,7 +9,7 @@ from memctl.text.words import CODE_SPAN
 _LINK = re.compile(
     rf"(?ms:^ *(?P<fence>```|~~~).*?^ *(?P=fence))|{CODE_SPAN}"
     r"|\[\[(?P<wiki>[^\[\]|#\\\n]+)(?:#(?P<section>[^\[\]|\\\n]*))?[^\[\]\n]*\]\]"
-    r"|\]\((?P<file>[^\s():#]+\.md)(?:#(?P<anchor>[^\s()]*))?\)"
+    r"|\](?:\(|: +)<?(?P<file>[^\n()<>:#]+?\.md)(?:#(?P<anchor>[^\s()>]*))?(?=[\s)>]|$)"
 )
 
 

@@ -1,5 +1,6 @@
 """Whether a text says again what a note already holds."""
 
+import re
 from functools import lru_cache
 
 from memctl.text import marks
@@ -8,6 +9,7 @@ from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_trap
 from memctl.text.words import stem, terms
 
+_CLAUSES = re.compile(r"[,;:] |\b(?:and|then|but|or)\b")
 _IDLE = frozenset({"what", "here", "this", "you", "fyi"})
 
 
@@ -34,13 +36,16 @@ def gist(unit: Sentence) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _sense(unit: Sentence) -> tuple[str, ...]:
-    """Equal for rewordings that inflect words, or move a clause from one end to the other.
+    """Equal for rewordings that inflect words, or move a phrase from one end to the other.
 
-    No other order counts, because "A calls B" is not "B calls A".
+    No other order counts, because "A calls B" is not "B calls A", and clauses are steps.
     """
     said = gist(unit)
     if unit.kind is not Kind.PROSE:
         return said
     core = [stem(term) for term in said if term not in _IDLE] or list(said)
+    core += ["[ ]"] * unit.text.startswith("[ ]")  # What is still to do is not yet so.
+    if _CLAUSES.search(marks.unlabelled(unit.text)):
+        return tuple(core)
     first = min(core)
     return min((*core[at:], *core[:at]) for at, term in enumerate(core) if term == first)

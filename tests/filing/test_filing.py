@@ -117,6 +117,7 @@ def test_a_tie_asks_and_a_number_answers(memory, night, cli):
     why = cli("why", id).out
     assert "nearly as likely" in why
     assert "meaning lead" in why
+    assert cli("review", "move", asked["id"], "3").code == 2
     cli("review", "move", asked["id"], "2")
     memory.accept(None)
     assert ABOUT_BACKUPS in read(memory, asked["choices"][1])

@@ -58,6 +58,30 @@ def test_the_night_never_supersedes_a_trap(memory, night):
     assert (proposal.kind, proposal.remarks) == ("append", (f"May contradict: {TRAP}",))
 
 
+def test_a_waiting_supersede_lapses_if_its_line_becomes_a_trap(memory, night):
+    commit_files(memory, {"notes/ops/staging.md": f"{PORT}\n"})
+    memory.remember(NEW_PORT, "ops")
+    night()
+    commit_files(memory, {"notes/ops/staging.md": f"## Traps\n\n{PORT}\n"})
+    assert (memory.accept(None), kinds(night())) == ([], ["append"])
+
+
+def test_a_supersede_lapses_if_the_old_words_are_captured_again(memory, night):
+    commit_files(memory, {"notes/ops/staging.md": f"{PORT}\n"})
+    for text in (NEW_PORT, PORT):
+        memory.remember(text, "ops")
+        report = night()
+    assert (report.outcome, kinds(report)) == ("done", ["append"])
+
+
+def test_a_trap_that_supersedes_marks_no_neighbour(memory, night):
+    commit_files(memory, {"notes/ops/staging.md": f"{PORT} Logs go to Loki.\n"})
+    memory.remember(NEW_PORT, "ops", trap=True)
+    assert kinds(night()) == ["supersede"]
+    memory.accept(None)
+    assert [it.text for it in memory.catalogue().traps] == [TRAP, f"Trap: {NEW_PORT}"]
+
+
 def test_a_relative_date_gets_its_day(memory, night):
     memory.remember(f"{ABOUT_BACKUPS} since yesterday", "ops")
     day = date.today() - timedelta(1)  # noqa: DTZ011
@@ -82,7 +106,10 @@ def test_the_head_follows_its_captures(memory, night):
 
 @pytest.fixture
 def twins(memory):
-    copy = "---\ntags: [restic]\n---\n" + NOTES["ops/backups"].partition("The backup job")[0]
+    copy = (
+        "---\ntags: [restic]\nowner: infra\n---\n"
+        + NOTES["ops/backups"].partition("The backup job")[0]
+    )
     files = {
         "notes/ops/copy.md": copy + "Keys are in the safe.\n",
         "notes/ops/index.md": "See [[copy|this]], [that](copy.md) and `[[copy]]`.\n",
@@ -97,6 +124,7 @@ def test_duplicate_notes_merge_and_links_follow(memory, night, twins):
     merged = memory.get("ops/backups")
     assert (merged.text.count(TRAP), merged.document.strings("tags")) == (1, ["restic"])
     assert "Keys are in the safe." in merged.text
+    assert (merged.document.string("owner"), memory.get("ops/copy").id) == ("infra", merged.id)
     assert (
         read(memory, "ops/index")
         == "See [[ops/backups|this]], [that](backups.md) and `[[copy]]`.\n"
@@ -109,8 +137,17 @@ def test_duplicate_notes_merge_and_links_follow(memory, night, twins):
 
 def test_what_was_rejected_is_not_proposed_again(memory, night, twins):
     memory.reject(night().proposals[0].id, "they are two sites")
-    commit_files(memory, {"notes/ops/copy.md": read(memory, "ops/copy") + "\nMore.\n"})
+    commit_files(
+        memory,
+        {"notes/ops/copy.md": read(memory, "ops/copy") + "\nA long line makes it the larger.\n"},
+    )
     assert night().proposals == []
+
+
+def test_a_merge_lapses_when_the_note_is_rewritten(memory, night, twins):
+    night()
+    commit_files(memory, {"notes/ops/copy.md": "Android builds go to Firebase.\n"})
+    assert memory.proposals() == []
 
 
 def test_a_link_in_pinned_text_holds_a_merge_back(memory, night, twins):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from memctl.text import dates
+from memctl.text import dates, reshaping
 from memctl.text.contradictions import superseded
 from memctl.text.labels import labels, tickets
 from memctl.text.repeats import repeats
@@ -52,6 +52,7 @@ def test_standards_are_no_tickets():
         ("3 days ago, or last month", "(3 days ago: 2025-12-30; last month: 2025-12)"),
         ("call `today` or date.today()", ""),
         ("runs in the last week of a quarter", ""),
+        ("thıs week, twenty two days ago", ""),
         ("today, 2026-01-02", ""),
     ],
 )
@@ -72,6 +73,11 @@ def test_relative_dates_get_their_day(text, meant):
         ("The pool size is 20, shared with reports.", "The pool size is 35", False),
         ("The pool size is 20.", "The pool size on staging is 5", False),
         ("The pool size is 20.", "Is the pool size 35?", False),
+        ("The pool size is 20.", "Maybe the pool size should be raised to 35", False),
+        ("The database listens on port 5432.", "The new database now listens on port 6432", False),
+        ("The proxy listens on port 80.", "The proxy now also listens on port 443", False),
+        ("The default branch is master.", "The default branch is now protected", False),
+        ("The library supports Python 3.11.", "The library supports Python 3.12", False),
         ("We open port 80.\n\nWe open port 443.", "We open port 22", False),
     ],
 )
@@ -84,3 +90,18 @@ def test_a_rewording_repeats_but_a_reversal_does_not():
     assert repeats("On Sundays we prune snapshots", "We prune the snapshots on Sundays.")
     assert not repeats("api calls web", "web calls api")
     assert not repeats("Use http", "Use https")
+    assert not repeats(
+        "Migrate the data, restart the workers", "Restart the workers, migrate the data"
+    )
+    assert not repeats("Backups are encrypted.", "- [ ] Backups are encrypted.")
+
+
+def test_merging_keeps_a_step_that_another_procedure_has_too():
+    known = "## Upgrade\n\n1. Stop.\n2. Take a snapshot.\n\nAsk first.\n"
+    restore = "## Restore\n\n1. Take a snapshot.\n2. Drop it.\n\nAsk first."
+    assert reshaping.news(f"{known}\n{restore}\n", known) == restore
+
+
+def test_a_cut_parts_no_footnote_or_anchor_from_its_use():
+    assert reshaping.halves("One.[^1]\n\nTwo.\n\n[^1]: Why.\n") is None
+    assert reshaping.halves("[See](#part-two)\n\n## Part two\n\nText.\n") is None
