@@ -32,3 +32,19 @@ class BusyError(MemctlError):
 
 class ModelError(MemctlError):
     """A model is missing, unreachable, or gave an answer that cannot be used."""
+
+
+class OfflineError(MemctlError):
+    """A remote or a service cannot be used now. Trying later may do."""
+
+
+class FloodError(OfflineError):
+    """A service wants a pause."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"Telegram's flood limit asks for a pause of {seconds:.0f} s.")
+        self.seconds = seconds
+
+
+class ConflictError(MemctlError):
+    """Two machines have changed the same thing, and only the owner can say which is right."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +17,7 @@ from memctl.models import crew
 from memctl.night.report import Report
 from memctl.night.status import Status, status
 from memctl.progress import Progress, Say, ignore
-from memctl.review import decisions, importer, propose, purge, undo
+from memctl.review import decisions, importer, propose, purge, sync, undo
 from memctl.review.branch import Branch
 from memctl.review.proposal import Proposal, Refusal
 from memctl.review.requests import Requested, Requests
@@ -27,12 +28,13 @@ from memctl.search.hits import Recalled
 from memctl.search.index import Index, using
 from memctl.search.pending import Pending, pending
 from memctl.search.recall import Indexed, Search
-from memctl.store import inbox, keys, pins, projects, setup
+from memctl.store import inbox, keys, nights, pins, projects, setup
 from memctl.store.caller import Caller
 from memctl.store.captures import Capture, Captures
 from memctl.store.details import Details
 from memctl.store.git import Git
 from memctl.store.notes import Note, Notebook, project_of
+from memctl.store.remote import Remote
 from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Snapshot
 from memctl.store.store import Store
@@ -76,6 +78,15 @@ class Memory:
         brief.refresh(memory.store)
         return memory
 
+    @classmethod
+    def join(cls, url: str, path: Path | str) -> Self:
+        """Clone a store from its remote, and keep the two in sync."""
+        memory = cls(setup.clone(url, Path(path)))
+        Remote(memory.store).turn_on()
+        sync.sync(memory.store, send=False)
+        brief.refresh(memory.store)
+        return memory
+
     def current_project(self) -> str | None:
         """MEMCTL_PROJECT, else the repository that this process stands in."""
         project, only = projects.current_project(self.store, Path()), self._caller.projects or ()
@@ -115,6 +126,8 @@ class Memory:
             Branch(self.store).refresh()
         if trap or detect(text, Rulings()):
             brief.refresh(self.store)
+        if remembered.reinforced or not remembered.duplicate:
+            Remote(self.store).sync_soon()
         return remembered
 
     def import_notes(self, path: Path | str, project: str | None = None) -> importer.Imported:
@@ -198,8 +211,8 @@ class Memory:
 
     def brief(self, project: str | None = None) -> brief.Brief:
         """The hot layer of a project, or of all."""
-        with self._changing():  # Main may have moved by hand.
-            return brief.brief(self.store, self._view(), project)
+        brief.refresh(self.store)  # Main may have moved by hand.
+        return brief.brief(self.store, self._view(), project)
 
     def status(self) -> Status:
         """Counts, the last night, and whatever needs the owner."""
@@ -262,11 +275,34 @@ class Memory:
             return crew.assemble(choice, self._say, language_models=language and language_models)
 
         self._caller.check_unconfined("run the night")
+        if not dry_run:
+            nights.check_here(self.store)
         minutes = self.store.config.night.minutes if minutes is None else minutes
         report = Night(self.store, assemble, self._progress, minutes, dry_run=dry_run).run()
         if not dry_run:
             brief.refresh(self.store)
         return report
+
+    def nights(self) -> list[dict[str, Any]]:
+        """The nights that ran on this machine, oldest first."""
+        self._caller.check_unconfined("read the log")
+        return nights.past(self.store)
+
+    def alerts(self) -> list[dict[str, Any]]:
+        """This machine's alerts, oldest first."""
+        self._caller.check_unconfined("read the alerts")
+        return self.store.journal.get("alerts", [])
+
+    def claim_night(self, *, take_over: bool = False) -> None:
+        """Make this the machine that is expected to run the night."""
+        self.catch_up()
+        with self._changing("schedule the night"):
+            nights.claim(self.store, shared=Remote(self.store).is_on, take_over=take_over)
+
+    def report_death(self, cause: str, began: datetime) -> None:
+        """After a night's process has failed: log and alert, unless it did so itself."""
+        if not self.store.is_held("night"):
+            nights.record_death(self.store, cause, began)
 
     def cases(self, capture: str) -> list[Case]:
         """The numbers by which this machine's nights have filed a capture."""
@@ -304,6 +340,27 @@ class Memory:
         bench = evaluation.Bench(models, self.store.cache, weights.Weights.of(self.store.tip()))
         notebook = self._notebook()
         return bench.evaluate(samples, notebook.read(notebook.ids())[0], self._progress)
+
+    # Other machines
+
+    def sync(self, *, queued: bool = False) -> sync.Synced | None:
+        """Converge with the remote, from now on. `queued` gives way to a sync that waits."""
+        remote = Remote(self.store)
+        if not remote.is_on:
+            self._caller.check_owner("start syncing")
+            remote.turn_on()
+        if self.store.journal.get(nights.SCHEDULED, "") and not self.store.config.night.machine:
+            nights.claim(self.store, shared=True, take_over=False)
+        result = sync.sync_queued(self.store) if queued else sync.sync(self.store)
+        if result and result.received:
+            brief.refresh(self.store)
+        return result
+
+    def catch_up(self, *, send: bool = False) -> None:
+        """Take in other machines' work, and perhaps send ours, if syncing is on and can be done."""
+        if Remote(self.store).is_on:
+            with suppress(MemctlError):
+                sync.sync(self.store, send=send)
 
     # Review
 
@@ -343,15 +400,17 @@ class Memory:
             fitted = propose.fitted(self.proposal(name).after, text)
             return decisions.accept_edited(self.store, name, fitted, revision)
 
-    def reject(self, name: str, reason: str = "", *, discard: bool = False) -> list[Capture]:
+    def reject(
+        self, name: str, reason: str = "", *, discard: bool = False, revision: str | None = None
+    ) -> list[Capture]:
         """Turn a proposal down. Its captures are filed elsewhere, or archived."""
         with self._changing("reject"):
-            return decisions.reject(self.store, name, reason, discard=discard)
+            return decisions.reject(self.store, name, reason, discard=discard, revision=revision)
 
-    def move(self, name: str, note: str, reason: str = "") -> str:
+    def move(self, name: str, note: str, reason: str = "", *, revision: str | None = None) -> str:
         """Propose a capture, or all of a proposal's, for another note."""
         with self._changing("move a proposal"):
-            return decisions.move(self.store, name, note, reason)
+            return decisions.move(self.store, name, note, reason, revision)
 
     def undo(self) -> undo.Undone:
         """Reverse the last accept with a new commit."""
@@ -390,8 +449,9 @@ class Memory:
 
     @contextmanager
     def _changing(self, owners_action: str = "") -> Iterator[None]:
-        """Around a change: keeps an owner's action from others, and `hot/traps.md` current."""
+        """Around a change: keeps an owner's action from others, and passes the change on."""
         if owners_action:
             self._caller.check_owner(owners_action)
         yield
         brief.refresh(self.store)
+        Remote(self.store).sync_soon()

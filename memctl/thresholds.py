@@ -135,3 +135,18 @@ EMBED_NOW_CHARS = 400_000
 MAX_QUERY_CHARS = 4000
 CORRECTION_OVERLAP = 0.4
 """The share of words by which a correction picks out its sentence unaided."""
+
+# Running unattended
+NIGHT_HOUR, TICK_SECONDS = 3, 60
+GRACE_MINUTES = 60
+"""How long past its budget a night may finish a step, or download models, before it is killed."""
+OVERDUE_HOURS = 36
+NETWORK_SECONDS, FORGE_SECONDS, PUSH_TRIES = 120.0, 30.0, 4
+PULL_CHARS = 60_000
+"""GitHub takes a body of 65,536."""
+REPEAT_HOURS = 20
+"""The same alert is not sent again sooner, so a lasting fault is told once a night."""
+ALERTS_AT_ONCE, DIGEST_PROPOSALS, BUTTON_CHARS = 10, 5, 48
+MESSAGE_SECONDS, FLOOD_SECONDS = 1.0, 10.0
+"""The pause between two messages, and the longest flood wait that a command sits out."""
+POLL_SECONDS, RETRY_SECONDS = 30, 15

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -131,14 +132,12 @@ def completion(content, finish_reason="stop"):
     return json.dumps({"choices": [choice]})
 
 
-class ChatServer(ThreadingHTTPServer):
-    """A loopback server. `reply` maps a request to a status and a body."""
+class JsonServer(ThreadingHTTPServer):
+    """A loopback server. `answer` maps a request to a status, and text or data."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _ChatHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests = []
-        self.reply = lambda request: (200, completion('{"title": ""}'))
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *details):
@@ -146,15 +145,40 @@ class ChatServer(ThreadingHTTPServer):
         super().__exit__(*details)
 
 
-class _ChatHandler(BaseHTTPRequestHandler):
+class ChatServer(JsonServer):
+    """Speaks as a model's server does. `reply` maps a request to a status and a body."""
+
+    def __init__(self):
+        super().__init__()
+        self.url += "/v1"
+        self.requests = []
+        self.reply = lambda request: (200, completion('{"title": ""}'))
+
+    def answer(self, method, path, headers, body):
+        self.requests.append({**json.loads(body), "path": path, "headers": dict(headers)})
+        return self.reply(json.loads(body))
+
+
+class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append({**request, "path": self.path, "headers": dict(self.headers)})
-        status, body = self.server.reply(request)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        status, reply = self.server.answer(self.command, self.path, self.headers, body)
+        data = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         self.send_response(status)
-        self.send_header("Content-Length", str(len(body.encode())))
+        self.send_header("Content-Length", str(len(data)))
         self.end_headers()
-        self.wfile.write(body.encode())
+        self.wfile.write(data)
+
+    do_GET = do_PUT = do_PATCH = do_POST  # noqa: N815
 
     def log_message(self, *_):
         pass
+
+
+def eventually(attempt):
+    """The first true result of an attempt, which another process is expected to bring about."""
+    deadline = time.monotonic() + 90
+    while not (result := attempt()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert result
+    return result

@@ -19,14 +19,15 @@ def commands(group, prefix=""):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{prefix}{name} ")
-        else:
+        elif not command.hidden:
             yield prefix + name, command
 
 
 def test_every_command_and_flag_is_in_the_manual():
     for name, command in commands(typer.main.get_command(app)):
         assert f"`{name}" in REFERENCE
-        flags = [flag for param in command.params for flag in param.opts if flag.startswith("--")]
+        shown = [param for param in command.params if not getattr(param, "hidden", False)]
+        flags = [flag for param in shown for flag in param.opts if flag.startswith("--")]
         assert [flag for flag in flags if flag not in MANUAL] == []
 
 

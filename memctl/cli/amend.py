@@ -12,6 +12,7 @@ from memctl.cli.options import AsJson, StorePath, interactive, read_text
 from memctl.memory import Memory
 from memctl.review.requests import Requested
 from memctl.search.pending import Pending
+from memctl.service import courier
 from memctl.store import details
 from memctl.store.captures import ID, Capture
 from memctl.text.phrases import counted, shorten
@@ -52,7 +53,9 @@ def flag(
     as_json: AsJson = False,
 ) -> None:
     """Ask the owner to look at something that should not be in the store."""
-    print_requested(Memory(store).flag(id, reason, old=old), "Flagged", as_json)
+    memory = Memory(store)
+    print_requested(memory.flag(id, reason, old=old), "Flagged", as_json)
+    courier.deliver(memory)
 
 
 def print_requested(result: Requested, done: str, as_json: bool) -> None:

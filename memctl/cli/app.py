@@ -16,12 +16,15 @@ from memctl.cli import (
     demo,
     filing,
     guard,
+    health,
     models,
     night,
     reading,
     recall,
     review,
+    schedule,
     setup,
+    telegram,
 )
 from memctl.cli.output import warn
 from memctl.errors import MemctlError, UsageError
@@ -29,13 +32,14 @@ from memctl.errors import MemctlError, UsageError
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Every day": [capture.remember, recall.recall, reading.brief, night.consolidate],
     "Reading": [
-        *(reading.status, reading.show, reading.list_notes, reading.traps),
+        *(health.status, reading.show, reading.list_notes, reading.traps),
         *(recall.get, recall.keys, amend.history, amend.why),
     ],
     "Changing": [
         *(amend.correct, amend.forget, audit.restore, amend.flag, amend.purge),
         *(capture.pin, capture.unpin, guard.propose, review.undo),
     ],
+    "Unattended": [health.sync, schedule.daemon, health.log, health.doctor],
     "In any repository": [audit.audit, guard.guard],
     "Setting up": [
         demo.demo,
@@ -62,6 +66,8 @@ for panel, commands in _GROUPS.items():
         app.command(name, rich_help_panel=panel, context_settings=settings)(command)
 app.add_typer(review.app, name="review", rich_help_panel="Every day")
 app.add_typer(audit.trap_app, name="trap", rich_help_panel="In any repository")
+app.add_typer(schedule.app, name="schedule", rich_help_panel="Unattended")
+app.add_typer(telegram.app, name="telegram", rich_help_panel="Unattended")
 app.add_typer(models.app, name="model", rich_help_panel="Setting up")
 
 

@@ -8,7 +8,7 @@ import typer
 
 from memctl import thresholds
 from memctl.audit.auditor import Auditor
-from memctl.cli import output, shapes
+from memctl.cli import health, output, shapes
 from memctl.cli.options import AsJson, StorePath, memory_if_any, read_text
 from memctl.errors import UsageError
 from memctl.guard import Verdict, Violation, check_rewrite
@@ -81,7 +81,11 @@ def propose(
     as_json: AsJson = False,
 ) -> None:
     """Put a rewrite of a note up for review, if the guard passes it."""
-    result = Memory(store).propose(note, read_text(file))
+    memory = Memory(store)
+    result = memory.propose(note, read_text(file))
+    if result.proposal:
+        memory.catch_up(send=True)
+    health.tell(memory, may_open=bool(result.proposal))
     if as_json:
         output.emit({**shapes.verdict(result.verdict), "note": result.note, "id": result.proposal})
     else:

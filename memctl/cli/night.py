@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import output, shapes
+from memctl.cli import health, output, shapes
 from memctl.cli.audit import print_losses
 from memctl.cli.guard import print_violations
 from memctl.cli.options import AsJson, StorePath
@@ -14,6 +14,7 @@ from memctl.filing.verdicts import Decision
 from memctl.memory import Memory
 from memctl.night.report import Outcome, Report
 from memctl.review.branch import NAME
+from memctl.service import courier
 from memctl.text.phrases import counted, shorten
 
 
@@ -30,11 +31,15 @@ def consolidate(
 ) -> None:
     """Run the night: file the pending captures, and propose the result for review."""
     with progress_bar() as progress:
-        report = Memory(store, progress=progress, say=output.hint).consolidate(
-            dry_run=dry_run,
-            language_models=not no_model,
-            minutes=minutes,
-        )
+        memory = Memory(store, progress=progress, say=output.hint)
+        try:
+            report = memory.consolidate(
+                dry_run=dry_run, language_models=not no_model, minutes=minutes
+            )
+        finally:
+            if not dry_run:
+                courier.queue_digest(memory)
+                health.tell(memory, may_open=True)
     if as_json:
         output.emit(shapes.report(report))
     else:

@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 
 from memctl.cli import output
 from memctl.cli.output import Part
-from memctl.guard.changeset import Edit
 from memctl.review import commits
 from memctl.review.proposal import Proposal
 from memctl.text import marks
@@ -46,10 +45,9 @@ def print_proposal(proposal: Proposal, lead: str = "") -> None:
         known = " (the note says this already)" if capture.id in proposal.duplicates else ""
         output.say("\n", (f"Capture {capture.id}{known}", "dim"))
         output.quotes([capture.text], "  ")
-    for edit in (Edit(proposal.path, proposal.before, proposal.after), *proposal.others):
-        if edit.old != edit.new:
-            output.say("\n", (edit.path, "dim"))
-            output.say(*word_diff(edit.old, edit.new))
+    for edit in proposal.edits:
+        output.say("\n", (edit.path, "dim"))
+        output.say(*word_diff(edit.old, edit.new))
 
 
 def word_diff(before: str, after: str) -> Iterator[Part]:

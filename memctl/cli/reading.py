@@ -1,4 +1,4 @@
-"""`show`, `list`, `traps`, `brief` and `status`."""
+"""`show`, `list`, `traps` and `brief`."""
 
 from dataclasses import asdict
 from itertools import groupby
@@ -9,10 +9,8 @@ import typer
 from memctl.cli import output, shapes
 from memctl.cli.options import AnyProject, AsJson, OwnProject, StorePath
 from memctl.memory import Memory
-from memctl.night.status import Status
-from memctl.store import journal
 from memctl.store.notes import Note
-from memctl.text.phrases import counted, shorten
+from memctl.text.phrases import shorten
 
 
 def show(
@@ -96,36 +94,3 @@ def brief(project: OwnProject = None, store: StorePath = None, as_json: AsJson =
         output.emit({"project": project, **asdict(result)})
     else:
         output.verbatim(result.text)
-
-
-def status(store: StorePath = None, as_json: AsJson = False) -> None:
-    """Show what waits, how the last night went, and what needs you."""
-    result = Memory(store).status()
-    if as_json:
-        output.emit({"healthy": result.healthy, **asdict(result)})
-    else:
-        _print_status(result)
-    raise typer.Exit(0 if result.healthy else 1)
-
-
-def _print_status(result: Status) -> None:
-    last = result.last_night
-    night = f"{last['outcome']} at {journal.local(last['at'])}: {last['summary']}" if last else ""
-    review = " (memctl review)" if result.proposals else ""
-    output.columns(
-        [
-            ("Store", f"{result.store} on {result.main}"),
-            ("Notes", f"{result.notes:,}, with {counted(result.traps, 'trap')}"),
-            ("Pending", counted(result.pending, "capture")),
-            ("To review", counted(result.proposals, "proposal") + review),
-            ("Last night", night or "never ran (memctl consolidate)"),
-        ]
-    )
-    if result.alerts:
-        output.heading("Recent alerts")
-    for alert in result.alerts:
-        output.say(f"  {journal.local(alert['at'])}  {alert['text']}")
-        output.quotes(alert["quotes"])
-    output.problems(result.problems)
-    for fault in result.faults:
-        output.warn(fault)

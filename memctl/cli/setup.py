@@ -8,6 +8,7 @@ import typer
 from memctl.cli import output
 from memctl.cli.guard import print_violations
 from memctl.cli.options import AsJson, StorePath, interactive
+from memctl.errors import UsageError
 from memctl.memory import Memory
 from memctl.store import config, setup
 from memctl.text.phrases import counted
@@ -15,6 +16,7 @@ from memctl.text.phrases import counted
 
 def init(
     path: Annotated[Path | None, typer.Argument(help="Default: ~/memctl.")] = None,
+    url: Annotated[str, typer.Option("--from", help="Join the store at this git remote.")] = "",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would be added.")
     ] = False,
@@ -22,8 +24,13 @@ def init(
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a new store, or adopt a repository of notes where it lies."""
-    plan = setup.plan(path or store or config.default_store() or Path.home() / "memctl")
+    """Make a new store, adopt a repository of notes where it lies, or join a store."""
+    path = path or store or config.default_store() or Path.home() / "memctl"
+    if url and dry_run:
+        raise UsageError("--from has no dry run.", "It only fills a new folder.")
+    if url:
+        Memory.join(url, path)
+    plan = setup.plan(path)
     if not as_json and (plan.adopts or dry_run):
         _preview(plan)
         if plan.adopts and interactive() and not (yes or dry_run):
@@ -35,7 +42,9 @@ def init(
         added = {"added": list(plan.add), "notes": plan.notes, "dry_run": dry_run}
         output.emit({"store": str(plan.root), "main": plan.config.main, **added})
     elif not dry_run:
-        output.say(f"{plan.root} is {'now' if plan.add else 'already'} a store, and your default.")
+        output.say(
+            f"{plan.root} is {'now' if plan.add or url else 'already'} a store, and your default."
+        )
         output.hint('Next: memctl remember "something you learned", or memctl import FOLDER')
 
 

@@ -1,13 +1,14 @@
 """Choosing and loading the models for one night."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from memctl.choice import Choice
 from memctl.errors import ModelError
 from memctl.models import hub
 from memctl.models.roles import Embedder, Scorer, Writer
-from memctl.progress import Say
+from memctl.progress import Say, ignore
 
 
 @dataclass
@@ -27,6 +28,16 @@ def load_embedder(choice: Choice, say: Say) -> Embedder:
     name = choice.names["embedder"]
     model = hub.pull(name, say, embedder=True)
     return OnnxEmbedder(name, model, model.with_name(hub.TOKENIZER))
+
+
+def check_files(names: Iterable[str]) -> None:
+    """Raise for a model that was named by its path and is not there, or that does not load."""
+    for name in names:
+        found = hub.locate(name) if hub.is_hub_name(name) else hub.pull(name, ignore, embedder=True)
+        if found and found.suffix != ".onnx" and hub.has_llama():
+            from memctl.models.llama import check_loads
+
+            check_loads(name, found)
 
 
 def assemble(choice: Choice, say: Say, *, language_models: bool = True) -> Crew:

@@ -42,7 +42,7 @@ def pulled() -> list[str]:
 
 def locate(name: str) -> Path | None:
     """The GGUF or ONNX file of a hub name or path, if it is on this machine."""
-    if not _is_hub_name(name):
+    if not is_hub_name(name):
         path = Path(name).expanduser()
         return next((file for file in (path, path / ONNX) if file.is_file()), None)
     folder = _folder(name)
@@ -52,7 +52,7 @@ def locate(name: str) -> Path | None:
 def pull(name: str, say: Say, *, embedder: bool = False, force: bool = False) -> Path:
     """Make sure that a model is on this machine, and return its file."""
     found = locate(name)
-    if not _is_hub_name(name):
+    if not is_hub_name(name):
         return _checked(name, found, embedder)
     if found and not force:
         return found
@@ -71,7 +71,8 @@ def pull(name: str, say: Say, *, embedder: bool = False, force: bool = False) ->
     return target / (ONNX if embedder else GGUF)
 
 
-def _is_hub_name(name: str) -> bool:
+def is_hub_name(name: str) -> bool:
+    """Whether a model is named as on the hub, and not by its path."""
     return bool(_HUB_NAME.fullmatch(name)) and not name.lower().endswith(".gguf")
 
 

@@ -36,6 +36,11 @@ def _load(name: str, path: Path, context: int) -> Llama:
         ) from error
 
 
+def check_loads(name: str, path: Path) -> None:
+    """Raise if a model is damaged."""
+    _load(name, path, 256).close()
+
+
 class LlamaScorer:
     """Likelihoods from a small model. Asking twice about one context reads it once."""
 

@@ -15,19 +15,20 @@ from memctl.filing.verdicts import Decision
 from memctl.night import merging, reconcile
 from memctl.night.budget import Budget
 from memctl.night.librarian import Librarian
-from memctl.night.report import Outcome, Report, whereabouts
+from memctl.night.report import Report, whereabouts
 from memctl.night.staff import Assemble, Staff
 from memctl.night.upkeep import Upkeep
 from memctl.progress import Progress
-from memctl.review import standing
+from memctl.review import standing, sync
 from memctl.review.branch import Branch, refusal_alert
 from memctl.review.desk import Desk
 from memctl.review.plan import Draft, Plan, combine
 from memctl.review.proposal import Kind
-from memctl.store import inbox, journal
+from memctl.store import inbox, journal, nights
 from memctl.store.captures import Capture, Captures
 from memctl.store.journal import Alert
 from memctl.store.notes import Notebook
+from memctl.store.remote import Remote
 from memctl.store.snapshot import Commit
 from memctl.store.store import Store
 from memctl.text.phrases import counted
@@ -45,13 +46,17 @@ class Night:
         self._report = Report(dry_run)
         self._staff = Staff(store, assemble, self._report)
         self._remarks: dict[str, str] = {}
+        self._offline = False
         self._cases: dict[str, Case] = {}
 
     def run(self) -> Report:
         """Do the night's work. Whatever happens, the journal hears of it."""
         with self._store.only_night():
             try:
+                self._begin()
+                self._sync(send=False)
                 self._work()
+                self._sync(send=True)
             except MemctlError as error:
                 self._report.fail(str(error))
             except BaseException as error:
@@ -62,6 +67,23 @@ class Night:
                 if not self._report.dry_run:
                     self._record()
         return self._report
+
+    def _begin(self) -> None:
+        """Leave a mark by which a night that is killed is known."""
+        if not self._report.dry_run:
+            nights.record_death(self._store)
+            self._store.journal.put(nights.RUNNING, journal.now())
+
+    def _sync(self, *, send: bool) -> None:
+        """A night goes on without its remote, unless that has just moved it to another machine."""
+        if self._report.dry_run or self._offline or not Remote(self._store).is_on:
+            return
+        try:
+            sync.sync(self._store, send=send)
+        except MemctlError as error:
+            self._offline = True
+            self._report.notices.append(f"The night went on without its remote. {error}")
+        nights.check_here(self._store)
 
     def _work(self) -> None:
         with self._store.lock():
@@ -191,11 +213,17 @@ class Night:
                     log.alert(refusal_alert(refusal, " Its captures were appended instead."))
             if report.errors:
                 log.alert(Alert("failed", "The night failed.", tuple(report.errors)))
-            if report.outcome in (Outcome.DONE, Outcome.IDLE):
-                log.put("last-success", journal.now())
+            elif waiting:
+                left = counted(len(waiting), "capture")
+                log.alert(Alert("unfinished", f"The night ran out of time, and left {left}."))
+            else:
+                log.put(nights.LAST_SUCCESS, journal.now())
+            if trouble := Remote(self._store).lasting_trouble():
+                log.alert(Alert("sync", trouble))
             summary = f"{counted(report.fresh, 'new capture')}, {len(waiting)} left waiting"
             entry = {"outcome": report.outcome, "summary": summary, "errors": report.errors}
             log.log("nights", {**entry, "seconds": round(report.seconds, 1), "model": report.model})
+            log.drop(nights.RUNNING)
 
 
 def _without_models(capture: Capture) -> Plan | None:

@@ -7,10 +7,12 @@ from memctl import names
 from memctl.night.report import Outcome
 from memctl.review.branch import Branch
 from memctl.search.catalogue import catalogue
-from memctl.store import inbox
+from memctl.store import inbox, nights
 from memctl.store.caller import Caller
 from memctl.store.captures import Captures
 from memctl.store.notes import Problem
+from memctl.store.outbox import Outbox
+from memctl.store.remote import Remote
 from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store
 from memctl.text.phrases import counted
@@ -36,6 +38,10 @@ class Status:
     """Files that are skipped or only partly read."""
     faults: list[str]
     """What needs the owner, each with its cure."""
+    night: str
+    """The last one's outcome, `never ran`, or `runs on` another machine."""
+    overdue: bool
+    last_sync: str | None
 
     @property
     def healthy(self) -> bool:
@@ -55,7 +61,15 @@ def status(store: Store, caller: Caller) -> Status:
         if names.is_markdown(path) and path not in captured
     ]
     uncommitted = len(inbox.waiting(store, view)) if isinstance(view, WorkTree) else 0
-    last_night = next(reversed(store.journal.get("nights", [])), None) if whole else None
+    last_night = next(reversed(nights.past(store)), None)
+    machine, proposals = nights.elsewhere(store), branch.current().proposals
+    proposed = {capture.id for proposal in proposals for capture in proposal.captures}
+    ignored = [it for it in found.pending if it.id not in proposed and nights.is_stale(it.created)]
+    overdue = nights.is_overdue(store) or bool(ignored and (machine or not last_night))
+    night = (
+        f"runs on {machine}" if machine else last_night["outcome"] if last_night else "never ran"
+    )
+    last_night = last_night if whole and not machine else None
     faults = [str(obstacle)] if (obstacle := branch.obstacle()) else []
     if uncommitted:
         faults.append(
@@ -64,6 +78,15 @@ def status(store: Store, caller: Caller) -> Status:
         )
     if last_night and last_night["outcome"] == Outcome.FAILED:
         faults.append(" ".join(["The last night failed.", *last_night["errors"]]))
+    if overdue:
+        where = f" on {machine}" if machine else ""
+        faults.append(f"The night is overdue. Run `memctl consolidate` and `memctl doctor`{where}.")
+    troubles = (
+        Outbox(store).trouble,
+        Remote(store).lasting_trouble(),
+        store.journal.get("pull", {}).get("error", ""),
+    )
+    faults += filter(None, troubles)
     return Status(
         store=str(store.root),
         main=store.main,
@@ -71,10 +94,13 @@ def status(store: Store, caller: Caller) -> Status:
         traps=len(found.traps),
         pending=len(found.pending),
         uncommitted=uncommitted,
-        proposals=sum(it.is_within(caller) for it in branch.current().proposals),
+        proposals=sum(it.is_within(caller) for it in proposals),
         last_night=last_night,
-        last_success=store.journal.get("last-success", "") or None,
+        last_success=store.journal.get(nights.LAST_SUCCESS, "") or None,
         alerts=store.journal.get("alerts", [])[-_RECENT_ALERTS:] if whole else [],
         problems=[*found.problems, *strays],
         faults=faults,
+        night=night,
+        overdue=overdue,
+        last_sync=Remote(store).state.get("at"),
     )

@@ -76,9 +76,6 @@ class Upkeep:
             self._report.fail(f"Memory care stopped. {error}")
         self._report.notices += found.notices
         if found.doubts and not self._report.dry_run:
-            with self._store.lock():
-                self._store.journal.alert(
-                    Alert("doubt", "Memory care has doubts.", tuple(found.doubts))
-                )
+            self._store.alert(Alert("doubt", "Memory care has doubts.", tuple(found.doubts)))
         self._report.notices += found.doubts
         return [plan for plan in found.plans if plan.id not in self._rejected]

@@ -10,10 +10,12 @@ from memctl.review.desk import Desk
 from memctl.review.plan import Plan, combine
 from memctl.review.proposal import Refusal
 from memctl.store.journal import Alert
+from memctl.store.remote import Remote
 from memctl.store.store import Store
 
 NAME = "memctl/review"
 _REF = f"refs/heads/{NAME}"
+_BACKUPS = "refs/memctl/backup"
 
 
 class Branch:
@@ -32,18 +34,21 @@ class Branch:
         return self._store.journal.get("built", [])
 
     def frozen(self) -> bool:
-        """Whether it holds a commit that memctl did not generate here, and that main lacks."""
-        tip = self.tip()
-        return tip is not None and not self._generated(tip) and not self._merged(tip)
+        """Whether it holds, here or on the remote, a person's commit that main lacks."""
+        return bool(self._foreign())
 
     def obstacle(self) -> MemctlError | None:
         """Why the branch may not be moved now."""
-        if self.frozen():
+        for name in self._foreign():
             return MemctlError(
                 f"{NAME} is frozen: it holds a commit that memctl did not make.",
-                f"Merge it (`git merge {NAME}`), or run `memctl review set-aside`.",
+                f"Merge it (`git merge {name}`), or run `memctl review set-aside`.",
             )
         return self._checked_out()
+
+    def is_signed(self, tip: str) -> bool:
+        """Whether a tip from the remote is as some clone's memctl generated it."""
+        return self._git.is_signed(f"{self._store.tip().id}..{tip}")
 
     def check_movable(self) -> None:
         """Raise the obstacle, if there is one."""
@@ -53,8 +58,10 @@ class Branch:
     def plans(self) -> list[Plan]:
         """The plans that memctl put on the branch. Nobody else's commits are replayed."""
         tip = self.tip()
-        if tip is None or not self._generated(tip):
-            return []
+        return self.plans_at(tip) if tip and self._generated(tip) else []
+
+    def plans_at(self, tip: str) -> list[Plan]:
+        """The plans of a generated tip."""
         logged = self._git.log("--reverse", f"{self._store.tip().id}..{tip}")
         return list(filter(None, (commits.to_plan(self._store, commit) for commit in logged)))
 
@@ -103,14 +110,28 @@ class Branch:
 
     def set_aside(self) -> str:
         """Keep a frozen branch under a backup ref, start again from main, and return the ref."""
-        tip = self.tip()
-        if tip is None or not self.frozen():
+        foreign = self._foreign()
+        if not foreign:
             raise MemctlError(f"{NAME} is not frozen.", "There is nothing to set aside.")
         if obstacle := self._checked_out():
             raise obstacle
-        backup = self._back_up(tip)
-        self._move(self._store.tip().id, tip)
-        return backup
+        backups = list(map(self._back_up, foreign.values()))
+        if NAME in foreign:
+            self._move(self._store.tip().id, foreign[NAME])
+        return backups[0]
+
+    def _foreign(self) -> dict[str, str]:
+        """The tips that freeze the branch, by name."""
+        remote, found = Remote(self._store), {}
+        if (tip := self.tip()) and not self._generated(tip) and not self._merged(tip):
+            found[NAME] = tip
+        theirs = remote.tip(NAME) if remote.state else None
+        if theirs and not (
+            self._generated(theirs) or self.is_signed(theirs) or self._merged(theirs)
+        ):
+            kept = self._git.run("for-each-ref", "--contains", theirs, _BACKUPS)
+            found |= {} if kept else {f"{remote.name}/{NAME}": theirs}
+        return found
 
     def _checked_out(self) -> MemctlError | None:
         folder = self._git.worktree_of(NAME)
@@ -141,7 +162,7 @@ class Branch:
         self._git.move_ref(_REF, new, old)
 
     def _back_up(self, tip: str) -> str:
-        ref = f"refs/memctl/backup/{datetime.now(UTC):%Y%m%d}-{tip[:8]}"
+        ref = f"{_BACKUPS}/{datetime.now(UTC):%Y%m%d}-{tip[:8]}"
         self._git.run("update-ref", ref, tip)
         return ref
 

@@ -1,5 +1,6 @@
 """A proposal as a commit, and back. The branch itself is the only record of what is proposed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import cast, get_args
@@ -14,7 +15,9 @@ from memctl.store.store import Store
 from memctl.text.phrases import counted
 
 _PREFIX = "Memctl-"
-_TIDY = "subject", "reason", "at"
+_LIVE = re.compile(r"@(?=\w)|(?:[#!]|/issues/)(?=\d)")
+_JOINER = "\u2060"
+_TIDY = "subject", "reason", "at", "basis"
 
 
 def subject(proposal: Proposal) -> str:
@@ -67,7 +70,12 @@ def message(*paragraphs: str, **fields: str | list[str] | None) -> str:
         for value in (values if isinstance(values, list) else [values])
         if value
     ]
-    return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines)])) + "\n"
+    return defused("\n\n".join(filter(None, [*paragraphs, "\n".join(lines)])) + "\n")
+
+
+def defused(text: str) -> str:
+    """Text in which a forge finds no mention and no issue to close. It looks the same."""
+    return _LIVE.sub(lambda mark: mark[0] + _JOINER, text)
 
 
 def trailers(message: str) -> Mapping[str, list[str]]:
@@ -76,7 +84,7 @@ def trailers(message: str) -> Mapping[str, list[str]]:
     for line in message.rstrip("\n").rpartition("\n\n")[2].split("\n"):
         if line.startswith(_PREFIX):
             key, _, value = line.removeprefix(_PREFIX).partition(": ")
-            found[key.lower()].append(value)
+            found[key.lower()].append(re.sub(f"(?<=[@#!/]){_JOINER}", "", value))
     return found
 
 

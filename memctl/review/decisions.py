@@ -103,7 +103,9 @@ def accept_edited(store: Store, name: str, text: str, revision: str | None = Non
     return edited
 
 
-def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) -> list[Capture]:
+def reject(
+    store: Store, name: str, reason: str = "", *, discard: bool = False, revision: str | None = None
+) -> list[Capture]:
     """Turn a proposal down, and return its captures as they now stand.
 
     They go back to be filed elsewhere. They are archived instead if `discard` is set, or if the
@@ -112,6 +114,7 @@ def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) 
     """
     with deciding(store) as plans:
         plan = pick(plans, name)
+        _check_revision([alone(store, plan)] if revision else [], revision)
         captures = Captures(store.tip(), store.folders)
         changes = dict(_record(store, "reject", plan, plan.captures, reason))
         for capture in captures.pending(plan.captures):
@@ -124,7 +127,9 @@ def reject(store: Store, name: str, reason: str = "", *, discard: bool = False) 
     return list(filter(None, map(Captures(store.tip(), store.folders).get, plan.captures)))
 
 
-def move(store: Store, name: str, target: str, reason: str = "") -> str:
+def move(
+    store: Store, name: str, target: str, reason: str = "", revision: str | None = None
+) -> str:
     """Propose one capture, or all of a proposal's, for another note, and return that note's id.
 
     Where the proposal asks "Which one?", `target` may be the number of a choice.
@@ -132,14 +137,17 @@ def move(store: Store, name: str, target: str, reason: str = "") -> str:
     with deciding(store) as plans:
         holder = next((plan for plan in plans if name in plan.captures), None)
         plan = holder or pick(plans, name)
+        _check_revision([alone(store, plan)] if revision else [], revision)
         captures = Captures(store.tip(), store.folders)
         moving = captures.pending([name] if holder else plan.captures)
         if not moving or plan.purpose == "amend":
             raise UsageError(
                 f"Proposal {plan.id} has no captures that can move.", "Accept or reject it."
             )
-        notebook = Branch(store).trial(plans).notebook
+        notebook = Branch(store).trial(it for it in plans if not it.tidy).notebook
         target = {str(at): it for at, it in enumerate(plan.choices, 1)}.get(target, target)
+        if plan.choices and target.isdecimal():
+            raise UsageError(f"There is no choice {target}.", f"Give 1 to {len(plan.choices)}.")
         note, title = _destination(notebook, target, moving[0].project)
         store.tip().check_writable(notebook.path(note))
         ids = [capture.id for capture in moving]

@@ -62,6 +62,12 @@ class Proposal:
         return self.plan.note
 
     @property
+    def edits(self) -> list[Edit]:
+        """Each note that changes."""
+        own = Edit(self.path, self.before, self.after)
+        return [edit for edit in (own, *self.others) if edit.old != edit.new]
+
+    @property
     def is_plain(self) -> bool:
         """Whether it only appends captures word for word, with nothing to remark on."""
         return self.kind is Kind.APPEND and not self.remarks

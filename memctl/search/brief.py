@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memctl import thresholds
 from memctl.errors import UnreadableError
 from memctl.search.catalogue import Catalogue, Trap, catalogue
-from memctl.store import files, journal, pins
+from memctl.store import files, journal, nights, pins
 from memctl.store.snapshot import Snapshot, WorkTree
 from memctl.store.store import Store
 from memctl.text import marks, secrets
@@ -20,7 +20,7 @@ from memctl.text.sentences import closing
 _TITLE = "# Memory from memctl"
 _HEADINGS = {"pinned line": "## Pinned", "trap": "## Traps", "note": "## Notes"}
 _SIGNED = re.compile(rf"{_TITLE}\b.*|(?:- )?.* \[→ [^\n]+\]|_memctl: .*_")
-_FRAME_BYTES, _FRAME_LINES = 400, 14  # Room for the headings and the closing lines.
+_FRAME_BYTES, _FRAME_LINES = 460, 14  # Room for the headings and the closing lines.
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,10 @@ def _footer(store: Store, left_out: dict[str, int]) -> str:
     lines = []
     if missing := ", ".join(counted(number, kind) for kind, number in left_out.items() if number):
         lines.append(f"_memctl: left out for space: {missing}. See `memctl traps`, `memctl list`._")
-    last = store.journal.get("last-success", "")
+    last = store.journal.get(nights.LAST_SUCCESS, "")
     night = f"last succeeded at {journal.local(last)}" if last else "has not yet succeeded here"
+    if machine := nights.elsewhere(store):
+        night = f"runs on {machine}"
+    elif nights.is_overdue(store):
+        night = f"is OVERDUE, and {night}; the owner should run `memctl doctor`"
     return "\n".join([*lines, f"_memctl: the night {night}. `memctl show ID` opens a note._"])

@@ -80,6 +80,25 @@ class NightSettings:
     minutes: float = thresholds.NIGHT_MINUTES
     merge_after: int = thresholds.MERGE_AFTER
     split_bytes: int = thresholds.SPLIT_BYTES
+    machine: str = ""
+    """The one clone that runs the night and the bot. If it is empty, any may."""
+
+
+@dataclass(frozen=True)
+class SyncSettings:
+    """The `[sync]` table."""
+
+    remote: str = "origin"
+    background: bool = True
+
+
+@dataclass(frozen=True)
+class ForgeSettings:
+    """The `[forge]` table. What is empty is worked out from the remote's address."""
+
+    kind: str = ""
+    api: str = ""
+    repository: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,6 +156,8 @@ class Config:
     namespaces: dict[str, list[str]] = field(default_factory=dict)
     review: ReviewSettings = field(default_factory=ReviewSettings)
     care: CareSettings = field(default_factory=CareSettings)
+    sync: SyncSettings = field(default_factory=SyncSettings)
+    forge: ForgeSettings = field(default_factory=ForgeSettings)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -161,6 +182,8 @@ class Config:
                 _namespaces(data.get("namespaces", {})),
                 _table(ReviewSettings, data, "review"),
                 _table(CareSettings, data, "care"),
+                _table(SyncSettings, data, "sync"),
+                _table(ForgeSettings, data, "forge"),
             )
         except ValueError as error:
             raise MemctlError(f"{path} is not valid: {error}.", "Mend that setting.") from error
@@ -191,6 +214,15 @@ _OPTIONS = f"""
 # writer = "publisher/model"  # or the path of a GGUF file
 # server = "http://127.0.0.1:8080/v1"
 """
+
+
+def with_setting(data: bytes, table: str, key: str, value: str | bool) -> bytes:
+    """A memctl.toml with one setting changed, and its comments kept."""
+    import tomlkit
+
+    document = tomlkit.parse(data.decode("utf-8-sig"))
+    document.setdefault(table, {})[key] = value
+    return tomlkit.dumps(document).encode()
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

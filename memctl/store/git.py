@@ -5,6 +5,7 @@ Commands run without prompts, hooks or signing, and blind to whichever repositor
 """
 
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -77,9 +78,9 @@ class Git:
         self.folder = folder
         self._environment = _ENVIRONMENT | ({"GIT_INDEX_FILE": str(index)} if index else {})
 
-    def run(self, *args: str, stdin: bytes = b"") -> str:
-        """A command's output, less the final newline. Raises GitError if it fails."""
-        return os.fsdecode(self._output(args, stdin)).removesuffix("\n")
+    def run(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> str:
+        """A command's output, less the final newline. Raises GitError if it fails or overruns."""
+        return os.fsdecode(self._output(args, stdin, seconds)).removesuffix("\n")
 
     def ask(self, *args: str) -> str | None:
         """As `run`, but None if the command fails."""
@@ -148,6 +149,36 @@ class Git:
         self.run("add", "--force", *listed, stdin=names)
         self.run(*self._identity, "commit", "-q", "--only", "-m", message, *listed, stdin=names)
 
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """Write a commit of a tree. No ref is moved."""
+        options = (word for parent in parents for word in ("-p", parent))
+        return self.run(*self._identity, "commit-tree", *options, "-m", message, tree)
+
+    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The tree that merging two commits gives, and the paths that conflict in it."""
+        done = self._spawn(
+            ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+        )
+        tree, *paths = os.fsdecode(done.stdout).split("\0")
+        if not tree or bool(done.returncode) != any(paths):
+            raise GitError(
+                f"git cannot merge {theirs} in {self.folder}.", "Try it with `git merge`."
+            )
+        return tree, list(filter(None, paths))
+
+    def is_signed(self, revisions: str) -> bool:
+        """Whether all these commits have memctl's signature, with the time of the one before.
+
+        An amend or a rebase keeps the author, but gives a commit another committer and time.
+        """
+        rows = self.run(
+            "log", "--boundary", "--format=%m%cn <%ce> %cd", "--date=raw", revisions, "--"
+        )
+        *own, base = rows.split("\n")
+        return not own or (
+            base[0] == "-" and {it[1:] for it in own} == {self._signature(int(base.split()[-2]))}
+        )
+
     def move_ref(self, ref: str, new: str, old: str | None) -> None:
         """Move a ref, provided that it is still at `old`."""
         self.run("update-ref", "-m", "memctl", ref, new, old or "")
@@ -208,8 +239,8 @@ class Git:
             return self.run(*self._identity, "var", "GIT_COMMITTER_IDENT")
         return "{} <{}> {} +0000".format(*_FALLBACK_IDENTITY.values(), time)
 
-    def _output(self, args: Sequence[str], stdin: bytes) -> bytes:
-        done = self._spawn(args, stdin)
+    def _output(self, args: Sequence[str], stdin: bytes, seconds: float | None = None) -> bytes:
+        done = self._spawn(args, stdin, seconds)
         if done.returncode:
             said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
             if ".lock': File exists" in said:
@@ -220,7 +251,9 @@ class Git:
             raise GitError(f"git failed in {self.folder}: {said}")
         return done.stdout
 
-    def _spawn(self, args: Sequence[str], stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _spawn(
+        self, args: Sequence[str], stdin: bytes = b"", seconds: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         inherited = {
             key: value
             for key, value in os.environ.items()
@@ -239,7 +272,12 @@ class Git:
             )
         except FileNotFoundError as error:
             raise GitError("git is not on the PATH.", "Install git 2.38 or newer.") from error
-        output, errors = child.communicate(stdin)
+        try:
+            output, errors = child.communicate(stdin, seconds)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGTERM)  # With ssh, or whichever helper hangs.
+            child.communicate()
+            raise GitError(f"git {args[0]} had no answer in {seconds:.0f} s.") from None
         return subprocess.CompletedProcess(args, child.returncode, output, errors)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,7 +63,15 @@ class Journal:
         self.put(name, entries[-thresholds.LOG_ENTRIES :])
 
     def alert(self, alert: Alert) -> None:
-        """Record an alert. A repeat only renews the first one."""
-        entry = {**asdict(alert), "quotes": list(alert.quotes)}
-        self.put("alerts", [old for old in self.get("alerts", []) if old | entry != old])
-        self.log("alerts", entry)
+        """Record an alert, to be sent. A repeat renews the first, and is not sent again soon."""
+        entry, alerts = {**asdict(alert), "quotes": list(alert.quotes)}, self.get("alerts", [])
+        sent = next((it.get("sent", "") for it in alerts if same_alert(it, entry)), "")
+        lately = (datetime.now(UTC) - timedelta(hours=thresholds.REPEAT_HOURS)).isoformat()
+        others = [it for it in alerts if not same_alert(it, entry)]
+        entry |= {"at": now(), "sent": sent if sent > lately else ""}
+        self.put("alerts", [*others, entry][-thresholds.LOG_ENTRIES :])
+
+
+def same_alert(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two recorded alerts say the same."""
+    return all(one[key] == other[key] for key in ("kind", "text", "quotes"))

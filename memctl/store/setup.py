@@ -1,10 +1,11 @@
 """Making a new store, or adopting a folder of notes as one."""
 
+import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from memctl import names
-from memctl.errors import MemctlError
+from memctl.errors import GitError, MemctlError
 from memctl.store import config, files
 from memctl.store.config import Config, Folders
 from memctl.store.git import Git
@@ -76,6 +77,34 @@ def apply(setup: Setup) -> None:
             files.write(setup.root / path, text.encode())
     if setup.add:
         git.commit_files([*setup.add, *setup.track], "Set up memctl")
+
+
+def clone(url: str, path: Path) -> Path:
+    """Copy a store from its remote into a new folder."""
+    root = path.expanduser().resolve()
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise MemctlError(f"{root} is not an empty folder.", "Give `memctl init` a new one.")
+    try:
+        Git(Path.cwd()).run(
+            "clone", "-q", "-c", "merge.directoryRenames=false", "--", url, str(root)
+        )
+    except GitError as error:
+        raise MemctlError(
+            f"Cannot join {secrets.mask(f'{url}: {error.cause}')}",
+            "Check the address, and that git can fetch it with no prompt.",
+        ) from None
+    git = Git(root)
+    if not git.resolve("HEAD"):  # The remote's HEAD names a branch that nobody has pushed.
+        pushed = git.run("branch", "-r", "--format=%(refname:lstrip=3)").split()
+        for branch in [it for it in pushed if not it.startswith("memctl/")][:1]:
+            git.run("checkout", "-q", branch)
+    if not (root / config.FILE).is_file():
+        shutil.rmtree(root)
+        raise MemctlError(
+            f"{secrets.mask(url)} holds no memctl store.",
+            "Run `memctl sync` on the machine that has the store, then join.",
+        )
+    return root
 
 
 def _new_files(root: Path, settings: Config, *, fresh: bool) -> dict[str, str]:

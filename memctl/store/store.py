@@ -11,7 +11,7 @@ from memctl.errors import BusyError, GitError, MemctlError
 from memctl.store import config
 from memctl.store.cache import Cache
 from memctl.store.git import Changes, Git, NewCommit
-from memctl.store.journal import Journal
+from memctl.store.journal import Alert, Journal
 from memctl.store.snapshot import Commit, Snapshot, WorkTree
 
 
@@ -28,14 +28,18 @@ class Store:
                 f"{self.root} is not a memctl store: it lacks {config.FILE} or .git.",
                 "Run `memctl init` on it, check out its main branch, or pass another --store.",
             )
-        self.config = config.Config.load(self.root / config.FILE)
-        self.folders = self.config.folders
-        self.main = self.config.main
+        self.reload()
         self.git = Git(self.root)
         self.common = (self.root / self.git.run("rev-parse", "--git-common-dir")).resolve()
         self.journal = Journal(self.common / "memctl")
         self.cache = Cache(self.root)
         self._lock = FileLock(self.common / "memctl" / "lock", thresholds.LOCK_SECONDS)
+
+    def reload(self) -> None:
+        """Read the settings again."""
+        self.config = config.Config.load(self.root / config.FILE)
+        self.folders = self.config.folders
+        self.main = self.config.main
 
     def lock(self) -> AbstractContextManager[None]:
         """The one lock, held around every change and never while a model runs. It nests."""
@@ -43,8 +47,24 @@ class Store:
 
     def only_night(self) -> AbstractContextManager[None]:
         """Keep a second night from starting. Other commands go on."""
-        running = FileLock(self.common / "memctl" / "night", timeout=0)
-        return _holding(running, "A night is already running on this store.")
+        return self.holding("night", "A night is already running on this store.", 1)
+
+    def holding(self, name: str, busy: str, seconds: float) -> AbstractContextManager[None]:
+        """Be the only process that does something. The lock goes when its holder does."""
+        return _holding(FileLock(self.common / "memctl" / name, seconds), busy)
+
+    def is_held(self, name: str) -> bool:
+        """Whether some process is doing that."""
+        try:
+            with self.holding(name, "", 0):
+                return False
+        except BusyError:
+            return True
+
+    def alert(self, alert: Alert) -> None:
+        """Record something that the owner should hear about."""
+        with self.lock():
+            self.journal.alert(alert)
 
     def tip(self) -> Commit:
         """Main, as last committed."""
@@ -78,7 +98,10 @@ class Store:
 
     def land(self, base: Commit, commits: Sequence[NewCommit]) -> None:
         """Move main from `base` over these commits, all or none. The owner's edits are kept."""
-        new = self.git.write_commits(base.id, commits)
+        self.advance(base, self.git.write_commits(base.id, commits))
+
+    def advance(self, base: Commit, new: str) -> None:
+        """Move main from `base` to a commit that contains it."""
         checkout = self.checkout()
         if checkout is None:
             self.git.move_ref(f"refs/heads/{self.main}", new, base.id)

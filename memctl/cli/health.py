@@ -1,0 +1,130 @@
+"""`status`, `log`, `doctor` and `sync`."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from memctl.cli import output
+from memctl.cli.options import AsJson, StorePath
+from memctl.errors import MemctlError
+from memctl.memory import Memory
+from memctl.night.status import Status
+from memctl.service import courier, pulls
+from memctl.store import journal
+from memctl.text.phrases import counted
+
+_COLOURS = {"ok": "green", "advice": "yellow", "fault": "bold red"}
+
+
+def status(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Show what waits, how the last night went, and what needs you."""
+    result = Memory(store).status()
+    if as_json:
+        output.emit({"healthy": result.healthy, **asdict(result)})
+    else:
+        _print_status(result)
+    raise typer.Exit(0 if result.healthy else 1)
+
+
+def log(
+    limit: Annotated[int, typer.Option("--limit", min=1, help="How many.")] = 14,
+    alerts: Annotated[bool, typer.Option("--alerts", help="Show alerts instead.")] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show past nights, newest first."""
+    memory = Memory(store)
+    entries = (memory.alerts() if alerts else memory.nights())[::-1][:limit]
+    if as_json:
+        output.emit({"alerts" if alerts else "nights": entries})
+    elif not entries:
+        output.say("No alerts." if alerts else "No night has run here.")
+    elif alerts:
+        _print_alerts(entries)
+    else:
+        for night in entries:
+            took = "" if night["seconds"] is None else f", {night['seconds']:.0f} s"
+            output.say(
+                (journal.local(night["at"]), "cyan"),
+                f"  {night['outcome']}: {night['summary']}{took}",
+            )
+            output.quotes(night["errors"])
+
+
+def doctor(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Check git, the store, the index, models, the schedule, the remote and Telegram."""
+    from memctl.service.doctor import examine
+
+    checks = []
+    for check in examine(store):
+        checks.append(check)
+        if not as_json:
+            output.say(
+                (f"{check.state:7}", _COLOURS[check.state]),
+                f"{check.name:9} {check.detail} ",
+                (check.cure, "bold"),
+            )
+    healthy = all(check.state != "fault" for check in checks)
+    if as_json:
+        output.emit({"healthy": healthy, "checks": checks})
+    raise typer.Exit(0 if healthy else 1)
+
+
+def sync(
+    background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Converge with the remote. From the first time on, this also happens by itself."""
+    memory = Memory(store)
+    try:
+        result = memory.sync(queued=background)
+    except MemctlError:
+        courier.deliver(memory)
+        raise
+    if result is None:
+        return
+    tell(memory, may_open=False)
+    if as_json:
+        output.emit(result)
+    else:
+        ways = [way for way in ("received", "sent") if getattr(result, way)]
+        output.say(f"In sync: {' and '.join(ways)} changes." if ways else "Already in sync.")
+    if result.frozen:
+        output.warn(result.frozen)
+
+
+def tell(memory: Memory, *, may_open: bool) -> None:
+    """Bring the pull request up to date, then send the alerts."""
+    for trouble in (pulls.publish(memory, may_open=may_open), courier.deliver(memory)):
+        if trouble:
+            output.warn(trouble)
+
+
+def _print_status(result: Status) -> None:
+    last = result.last_night
+    when = f" at {journal.local(last['at'])}: {last['summary']}" if last else ""
+    review = " (memctl review)" if result.proposals else ""
+    output.columns(
+        [
+            ("Store", f"{result.store} on {result.main}"),
+            ("Notes", f"{result.notes:,}, with {counted(result.traps, 'trap')}"),
+            ("Pending", counted(result.pending, "capture")),
+            ("To review", counted(result.proposals, "proposal") + review),
+            ("Last night", result.night + when),
+            *([("Last sync", journal.local(result.last_sync))] if result.last_sync else []),
+        ]
+    )
+    if result.alerts:
+        output.heading("Recent alerts")
+    _print_alerts(result.alerts)
+    output.problems(result.problems)
+    for fault in result.faults:
+        output.warn(fault)
+
+
+def _print_alerts(alerts: list[dict[str, Any]]) -> None:
+    for alert in alerts:
+        output.say(f"  {journal.local(alert['at'])}  {alert['text']}")
+        output.quotes(alert["quotes"])

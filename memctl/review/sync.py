@@ -1,0 +1,108 @@
+"""Converging with the remote: main by merging, the review branch by its plans.
+
+The store is never locked while the network is in use.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from memctl import thresholds
+from memctl.errors import BusyError, ConflictError, MemctlError, OfflineError
+from memctl.review.branch import NAME, Branch
+from memctl.review.decisions import rejected
+from memctl.store import converge, inbox
+from memctl.store.journal import Alert
+from memctl.store.remote import Remote
+from memctl.store.store import Store
+
+_SHARED = "shared"
+"""The journal's record of the last review branch that both ends had."""
+
+
+@dataclass
+class Synced:
+    """Which way things went."""
+
+    received: bool = False
+    sent: bool = False
+    frozen: str = ""
+    """Why the review branch was left alone, if it was."""
+
+
+def sync(store: Store, *, send: bool = True) -> Synced:
+    """Take in the remote's work and, with `send`, push this clone's."""
+    with _turn(store):
+        return _converge(store, send=send)
+
+
+def sync_queued(store: Store) -> Synced | None:
+    """The same, unless another sync is waiting to start, which will do as well."""
+    with ExitStack() as queue:
+        try:
+            queue.enter_context(store.holding("sync-queue", "", seconds=0))
+        except BusyError:
+            return None
+        with _turn(store):
+            queue.close()
+            return _converge(store, send=True)
+
+
+@contextmanager
+def _turn(store: Store) -> Iterator[None]:
+    """One sync at a time, and a record of how it ended."""
+    with store.holding("sync", "Another sync is running.", 3 * thresholds.NETWORK_SECONDS):
+        try:
+            yield
+        except MemctlError as error:
+            Remote(store).record(str(error))
+            if isinstance(error, ConflictError):
+                store.alert(Alert("conflict", "Syncing has stopped.", (str(error),)))
+            raise
+        Remote(store).record()
+
+
+def _converge(store: Store, *, send: bool) -> Synced:
+    remote, result = Remote(store), Synced()
+    for _ in range(thresholds.PUSH_TRIES):
+        remote.fetch()
+        with store.lock():
+            inbox.commit_waiting(store)
+            if theirs := remote.tip(store.main):
+                result.received |= converge.take_in(store, theirs, f"{remote.name}/{store.main}")
+                store.reload()
+            result.frozen = _share_plans(store, remote)
+            tips = {
+                store.main: store.tip().id,
+                NAME: None if result.frozen else Branch(store).tip(),
+            }
+            leases = {NAME: remote.tip(NAME) or ""}  # Known by now to be safe to replace.
+        unsent = {
+            name: tip for name, tip in tips.items() if send and tip and tip != remote.tip(name)
+        }
+        if all(remote.push(name, tip, leases.get(name)) for name, tip in unsent.items()):
+            if NAME in unsent:
+                store.journal.put(_SHARED, unsent[NAME])
+            result.sent = bool(unsent)
+            return result
+    raise OfflineError(f"{remote.name} keeps changing under this sync.", "Try again.")
+
+
+def _share_plans(store: Store, remote: Remote) -> str:
+    """Rebuild the branch from both ends' plans. Returns what is in the way, or ""."""
+    branch = Branch(store)
+    if obstacle := branch.obstacle():
+        if branch.frozen():
+            store.alert(Alert("frozen", str(obstacle)))
+        return str(obstacle)
+    theirs, shared = remote.tip(NAME), store.journal.get(_SHARED, "")
+    plans = branch.plans()
+    if theirs and theirs != shared and branch.is_signed(theirs):
+        own = [] if branch.tip() == shared else plans
+        refused = rejected(store)  # For a plan with captures, their own files say so.
+        plans = [
+            it for it in (*branch.plans_at(theirs), *own) if it.captures or it.id not in refused
+        ]
+    branch.rebuild(plans)
+    store.journal.put(_SHARED, theirs or "")
+    return ""

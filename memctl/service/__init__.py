@@ -1,0 +1,1 @@
+"""Running unattended: the schedule, Telegram, and pull requests."""

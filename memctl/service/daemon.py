@@ -1,0 +1,105 @@
+"""The schedule without systemd: a process that runs the night once for each 03:00, and the bot.
+
+APScheduler does not notice a suspend, forgets missed runs, and fires twice when the clocks go back.
+So it only ticks, and each tick compares the calendar with the last night that was run.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from datetime import UTC, date, datetime, timedelta
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+from memctl.memory import Memory
+from memctl.progress import Say
+from memctl.service import courier, environment
+from memctl.service.telegram.settings import Settings
+from memctl.store import nights
+
+LOCK = _LAST = "daemon"
+
+
+def night_of(now: datetime) -> date:
+    """The day of the latest 03:00 on the wall clock."""
+    return now.date() - timedelta(days=now.hour < thresholds.NIGHT_HOUR)
+
+
+def is_due(last: str, now: datetime) -> bool:
+    """A clock set back by a day repeats nothing; one that had been far ahead blocks nothing."""
+    tonight = night_of(now)
+    return last not in (str(tonight), str(tonight + timedelta(days=1)))
+
+
+class Daemon:
+    """Runs each night as a process of its own, so that memory is given back and a crash is seen."""
+
+    def __init__(self, memory: Memory, say: Say) -> None:
+        self._memory = memory
+        self._say = say
+        self._stopping = threading.Event()
+        self._night: subprocess.Popen[bytes] | None = None
+
+    def run(self) -> None:
+        """Serve until SIGTERM or Ctrl-C."""
+        scheduler = BackgroundScheduler(timezone=UTC)
+        tick = timedelta(seconds=thresholds.TICK_SECONDS)
+        job = scheduler.add_job(
+            self.tick,
+            "interval",
+            seconds=tick.seconds,
+            next_run_time=datetime.now(UTC),
+            misfire_grace_time=None,
+        )
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: self._stopping.set())
+        if settings := Settings.load():
+            threading.Thread(target=self._serve_bot, args=[settings], daemon=True).start()
+        scheduler.start()
+        while not self._stopping.wait(tick.seconds):
+            if job.next_run_time - datetime.now(UTC) > 2 * tick:  # The clock was set back.
+                job.modify(next_run_time=datetime.now(UTC))
+        if self._night:
+            self._night.terminate()
+        scheduler.shutdown()
+
+    def tick(self) -> None:
+        """Run the night if it is due, and send whatever waits in the outbox."""
+        store, now = self._memory.store, datetime.now().astimezone()
+        try:
+            store.reload()
+            if is_due(store.journal.get(_LAST, ""), now) and not nights.elsewhere(store):
+                code = self._run_night()
+                if self._stopping.is_set():
+                    return
+                store.journal.put(_LAST, str(night_of(now)))
+                if code:
+                    self._memory.report_death(f"exit status {code}", now)
+            courier.deliver(self._memory)
+        except (MemctlError, OSError) as error:
+            self._say(str(error))
+
+    def _run_night(self) -> int:
+        store = self._memory.store
+        command = [sys.executable, "-P", "-m", "memctl", "consolidate", "--store", str(store.root)]
+        self._night = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, env=environment.saved() | os.environ
+        )
+        os.setpriority(os.PRIO_PROCESS, self._night.pid, 19)
+        try:
+            return self._night.wait((store.config.night.minutes + thresholds.GRACE_MINUTES) * 60)
+        except subprocess.TimeoutExpired:
+            self._night.kill()
+            return self._night.wait()
+
+    def _serve_bot(self, settings: Settings) -> None:
+        from memctl.service.telegram import bot
+
+        try:
+            bot.serve(self._memory.store.root, settings, self._say)
+        except MemctlError as error:
+            self._say(f"The bot has stopped. {error}")

@@ -1,0 +1,175 @@
+"""Looking over everything that a night depends on, and naming the cure for each fault."""
+
+import re
+import stat
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from memctl.errors import MemctlError
+from memctl.memory import Memory
+from memctl.models import crew, hub
+from memctl.progress import ignore
+from memctl.review.branch import NAME
+from memctl.service import environment, pulls, systemd
+from memctl.service.telegram import settings as telegram
+from memctl.store import nights
+from memctl.store.git import Git
+from memctl.store.remote import Remote
+from memctl.store.store import ready
+
+_OLDEST_GIT = 2, 38
+
+
+@dataclass(frozen=True)
+class Check:
+    """One finding. `advice` is about something that memctl can do without."""
+
+    name: str
+    state: Literal["ok", "advice", "fault"]
+    detail: str
+    cure: str = ""
+
+
+class _AdviceError(MemctlError):
+    """Something optional is not set up."""
+
+
+def examine(store: Path | None) -> Iterator[Check]:
+    """Run each check. Without git or a store, those that need one are left out."""
+    yield (git := _check("git", _git))
+    if git.state == "ok":
+        yield _check("store", lambda: _store(Memory(store)))
+        try:
+            memory = Memory(store)
+        except MemctlError:
+            pass
+        else:
+            for name, look in _OF_A_STORE.items():
+                yield _check(name, partial(look, memory))
+    yield _check("telegram", _telegram)
+
+
+def _check(name: str, look: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", look())
+    except MemctlError as error:
+        state: Literal["advice", "fault"] = "advice" if isinstance(error, _AdviceError) else "fault"
+        return Check(name, state, error.cause, error.cure)
+    except OSError as error:
+        return Check(name, "fault", str(error), "Check the permissions and the free space.")
+
+
+def _git() -> str:
+    version = Git(Path("/")).run("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        raise MemctlError(f"This is {version}.", "Install git 2.38 or newer.")
+    return version
+
+
+def _store(memory: Memory) -> str:
+    store = memory.store
+    store.tip()
+    if checkout := store.checkout():
+        ready(checkout)
+    if (store.common / "index.lock").exists():
+        raise MemctlError(f"{store.common}/index.lock exists.", "If no git is running, delete it.")
+    if store.git.ask("fsck", "--connectivity-only", "--no-dangling") is None:
+        raise MemctlError(
+            "git finds damage.", "See `git fsck`, and clone afresh if there is a remote."
+        )
+    return str(store.root)
+
+
+def _index(memory: Memory) -> str:
+    indexed = memory.index(keywords=True)
+    if indexed.problems:
+        first = indexed.problems[0]
+        raise _AdviceError(
+            f"{first.path} cannot be read in full: {first.reason}.",
+            "`memctl index` lists all such files.",
+        )
+    return " ".join([f"{indexed.indexed:,} notes and captures.", *indexed.notices])
+
+
+def _models(memory: Memory) -> str:
+    choice, elsewhere = memory.model_choice, nights.elsewhere(memory.store)
+    needed = [choice.names["embedder"]] if elsewhere else choice.local_names
+    if len(needed) > 1 and not hub.has_llama():
+        raise _AdviceError("llama.cpp is missing, so no language model runs.", hub.INSTALL_LLM)
+    crew.check_files(needed)
+    if missing := [name for name in needed if not hub.locate(name)]:
+        raise _AdviceError(
+            f"Not on this machine: {', '.join(missing)}.", "Run `memctl model pull`."
+        )
+    crew.load_embedder(choice, ignore)
+    return ", ".join(needed)
+
+
+def _schedule(memory: Memory) -> str:
+    if machine := nights.elsewhere(memory.store):
+        return f"The night runs on {machine}."
+    if memory.store.is_held("daemon"):
+        return "The daemon is running."
+    schedule = systemd.status()
+    cure = "Run `memctl schedule install`, or keep `memctl daemon` running."
+    if not schedule.units and not memory.store.journal.get(nights.SCHEDULED, ""):
+        raise _AdviceError("Nothing runs the night.", cure)
+    if not schedule.enabled:
+        raise MemctlError("The night was scheduled, but no timer or daemon is running.", cure)
+    if (systemd.folder() / systemd.SERVICE).read_text("utf-8") != systemd.render(
+        systemd.SERVICE, memory
+    ):
+        raise _AdviceError(
+            "The installed service has other paths or settings than this shell.", cure
+        )
+    if schedule.warnings:
+        raise _AdviceError(" ".join(schedule.warnings))
+    return f"Next at {schedule.next}."
+
+
+def _night(memory: Memory) -> str:
+    status = memory.status()
+    if status.faults:
+        raise MemctlError(" ".join(status.faults))
+    return f"{status.night.capitalize()}."
+
+
+def _remote(memory: Memory) -> str:
+    remote = Remote(memory.store)
+    if not remote.is_on:
+        add = "" if remote.url else f"Add a private remote called {remote.name}. "
+        raise _AdviceError(
+            "The store is not synced, so this may be the only copy.", f"{add}Run `memctl sync`."
+        )
+    remote.call("ls-remote", "--heads", remote.name)
+    forge = pulls.forge_of(memory)
+    if forge:
+        forge.find(NAME, memory.store.main)
+    return f"{remote.name} answers" + (", and so does its forge." if forge else ".")
+
+
+def _telegram() -> str:
+    path = environment.path()
+    if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
+        raise MemctlError(f"Others can read {path}.", "Run `chmod 600` on it.")
+    if (settings := telegram.Settings.load()) is None:
+        kind = MemctlError if environment.get(telegram.TOKEN) else _AdviceError
+        raise kind(
+            "No chat is set up, so alerts show only in `memctl status`.",
+            "Run `memctl telegram setup`.",
+        )
+    from memctl.service.telegram import pairing
+
+    return f"{pairing.check(settings)} can write to chat {settings.chat}."
+
+
+_OF_A_STORE = {
+    "index": _index,
+    "models": _models,
+    "schedule": _schedule,
+    "night": _night,
+    "remote": _remote,
+}

@@ -1,0 +1,1 @@
+"""Alerts and review on Telegram. Only `client` and `bot` load its library."""

@@ -1,0 +1,88 @@
+"""What this clone knows of the nights: whose they are, how they went, whether one is overdue."""
+
+import secrets
+import socket
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+from memctl.store import config, details, journal
+from memctl.store.journal import Alert
+from memctl.store.store import Store
+
+RUNNING, SCHEDULED, LAST_SUCCESS = "running", "scheduled", "last-success"
+
+
+def elsewhere(store: Store) -> str:
+    """The other machine that runs the night, or "" if this one may."""
+    machine = store.config.night.machine
+    return "" if machine == store.journal.get("machine", "") else machine
+
+
+def check_here(store: Store) -> None:
+    """Refuse what only the machine that runs the night does."""
+    if machine := elsewhere(store):
+        raise MemctlError(
+            f"The night and the bot run on {machine}.",
+            "To move them here, pass --take-over to `memctl schedule install` or `memctl daemon`.",
+        )
+
+
+def claim(store: Store, *, shared: bool, take_over: bool) -> None:
+    """Expect a night here from now on. In a `shared` store, tell the other machines so."""
+    if not take_over:
+        check_here(store)
+    with store.lock():
+        store.journal.put(SCHEDULED, store.journal.get(SCHEDULED, "") or journal.now())
+        if elsewhere(store) or (shared and not store.config.night.machine):
+            # A host's name is neither unique nor lasting, so it is only there to be recognised.
+            name = (
+                store.journal.get("machine", "") or f"{socket.gethostname()}-{secrets.token_hex(2)}"
+            )
+            store.journal.put("machine", name)
+            text = config.with_setting(
+                store.tip().read(config.FILE) or b"", "night", "machine", name
+            )
+            store.commit({config.FILE: text}, f"Run the night on {name}")
+            store.reload()
+
+
+def past(store: Store) -> list[dict[str, Any]]:
+    """The nights, oldest first. One that began and no longer runs counts, as a failure."""
+    began = store.journal.get(RUNNING, "")
+    died = [_death(began, "")] if began and not store.is_held("night") else []
+    return [*store.journal.get("nights", []), *died]
+
+
+def record_death(store: Store, cause: str = "", unless_since: datetime | None = None) -> None:
+    """Log and alert for a night that left no record. Call this only while no night is at work.
+
+    With `unless_since`, one that never began counts too, unless a night has ended since then.
+    """
+    with store.lock():
+        began = store.journal.get(RUNNING, "")
+        ends = (datetime.fromisoformat(it["at"]) for it in store.journal.get("nights", []))
+        if began or (unless_since and not any(end >= unless_since for end in ends)):
+            entry = _death(began or journal.now(), cause)
+            store.journal.log("nights", entry)
+            store.journal.alert(Alert("failed", "The night failed.", tuple(entry["errors"])))
+            store.journal.drop(RUNNING)
+
+
+def _death(began: str, cause: str) -> dict[str, Any]:
+    error = f"It stopped before it could report ({cause or 'killed, perhaps for lack of memory'})."
+    ended = {"outcome": "failed", "summary": "it left no report", "errors": [error]}
+    return {"at": began, **ended, "seconds": None, "model": None}
+
+
+def is_overdue(store: Store) -> bool:
+    """Whether a night should have succeeded here by now. No timer is needed to tell."""
+    since = store.journal.get(LAST_SUCCESS, "") or store.journal.get(SCHEDULED, "")
+    return not elsewhere(store) and is_stale(since)
+
+
+def is_stale(moment: str) -> bool:
+    """Whether more than a night has passed since then."""
+    then = details.moment(moment)
+    return bool(then and datetime.now(UTC) - then > timedelta(hours=thresholds.OVERDUE_HOURS))

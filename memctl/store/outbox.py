@@ -1,0 +1,70 @@
+"""The alerts that have not been sent yet, the digest that is owed, and why sending last failed."""
+
+import time
+from typing import Any
+
+from memctl.errors import FloodError, MemctlError
+from memctl.store import journal
+from memctl.store.store import Store
+
+_STATE = "outbox"
+
+
+class Outbox:
+    """A view of the journal's alerts, which are bounded and hold no repeats."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def waiting(self) -> list[dict[str, Any]]:
+        """The alerts to send, oldest first."""
+        return [it for it in self._store.journal.get("alerts", []) if it.get("sent") == ""]
+
+    @property
+    def wants_digest(self) -> bool:
+        """Whether a digest is owed."""
+        return self._state.get("digest_due") != self._state.get("digest_sent")
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether there is something to send, and no flood limit to sit out."""
+        return (
+            bool(self.waiting() or self.wants_digest) and self._state.get("after", 0) <= time.time()
+        )
+
+    @property
+    def trouble(self) -> str:
+        """Why something has not gone out, or ""."""
+        error = self._state.get("error") if self.waiting() or self.wants_digest else ""
+        return f"Alerts wait in the outbox, and will be tried again. {error}" if error else ""
+
+    def want_digest(self, day: str) -> None:
+        """Owe a day's digest. Asking twice gives one."""
+        self._update(digest_due=day)
+
+    def sent_digest(self) -> None:
+        """The digest has gone."""
+        self._update(digest_sent=self._state.get("digest_due"), error="")
+
+    def sent(self, entries: list[dict[str, Any]]) -> None:
+        """These alerts have gone."""
+        with self._store.lock():
+            alerts = self._store.journal.get("alerts", [])
+            for alert in alerts:
+                if any(journal.same_alert(alert, entry) for entry in entries):
+                    alert["sent"] = journal.now()
+            self._store.journal.put("alerts", alerts)
+            self._update(error="")
+
+    def failed(self, error: MemctlError) -> None:
+        """Sending has stopped for now."""
+        wait = error.seconds if isinstance(error, FloodError) else 0
+        self._update(error=str(error), after=time.time() + wait if wait else 0)
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        return self._store.journal.get(_STATE, {})
+
+    def _update(self, **values: object) -> None:
+        with self._store.lock():
+            self._store.journal.put(_STATE, self._state | values)

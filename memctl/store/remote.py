@@ -1,0 +1,109 @@
+"""The store's remote: fetching from it, and pushing to it without ever forcing main."""
+
+import subprocess
+import sys
+from functools import cached_property
+
+from memctl import thresholds
+from memctl.errors import GitError, MemctlError, OfflineError
+from memctl.store import journal, nights
+from memctl.store.store import Store
+from memctl.text import secrets
+
+STATE = "sync"
+_LOST_RACE = "stale info", "fetch first", "non-fast-forward", "cannot lock ref", "failed to update"
+
+
+class Remote:
+    """A clone talks to its remote only once its owner has joined it, or has run `sync` there."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._git = store.git
+        self.name = store.config.sync.remote
+
+    @property
+    def is_on(self) -> bool:
+        """Whether this clone syncs."""
+        return bool(self.state) and self.url is not None
+
+    @property
+    def state(self) -> dict[str, str]:
+        """`since` when it syncs, when it last did so `at`, and any `error` after that."""
+        return self._store.journal.get(STATE, {})
+
+    @cached_property
+    def url(self) -> str | None:
+        """Its address, which may hold a password."""
+        return self._git.ask("remote", "get-url", "--", self.name)
+
+    def turn_on(self) -> None:
+        """Sync from now on."""
+        if self.url is None:
+            raise MemctlError(
+                f"The store has no remote called {self.name}.",
+                f"Run `git remote add {self.name} URL` in {self._store.root}, with a private URL.",
+            )
+        if not self.state:
+            self._store.journal.put(STATE, {"since": journal.now()})
+
+    def record(self, error: str = "") -> None:
+        """Note how a sync ended."""
+        done = {} if error else {"at": journal.now()}
+        self._store.journal.put(STATE, {**self.state, **done, "error": error})
+
+    def lasting_trouble(self) -> str:
+        """Why this clone has not synced for more than a night, or ""."""
+        state = self.state
+        last = state.get("at") or state.get("since", "")
+        lasting = state.get("error") and nights.is_stale(last)
+        return f"No sync since {journal.local(last)}. {state['error']}" if lasting else ""
+
+    def tip(self, branch: str) -> str | None:
+        """A branch as it was last fetched or pushed."""
+        return self._git.resolve(f"refs/remotes/{self.name}/{branch}")
+
+    def fetch(self) -> None:
+        """Bring the remote's branches here, and forget those that it has deleted."""
+        self.call(
+            "fetch",
+            "-q",
+            "--prune",
+            "--no-tags",
+            self.name,
+            f"+refs/heads/*:refs/remotes/{self.name}/*",
+        )
+
+    def push(self, branch: str, commit: str, lease: str | None = None) -> bool:
+        """False if somebody else was first. A `lease` names the commit that may be replaced."""
+        force = [] if lease is None else [f"--force-with-lease=refs/heads/{branch}:{lease}"]
+        try:
+            self.call("push", "-q", *force, self.name, f"{commit}:refs/heads/{branch}")
+        except OfflineError as error:
+            if any(sign in error.cause for sign in _LOST_RACE):
+                return False
+            raise
+        self._git.run("update-ref", f"refs/remotes/{self.name}/{branch}", commit)
+        return True
+
+    def call(self, *args: str) -> str:
+        """Run a git command that uses the network."""
+        try:
+            return self._git.run(*args, seconds=thresholds.NETWORK_SECONDS)
+        except GitError as error:
+            raise OfflineError(
+                f"Cannot sync with {self.name}: {secrets.mask(error.cause)}",
+                "Check the network, and that git can push there with no prompt.",
+            ) from None
+
+    def sync_soon(self) -> None:
+        """Start a sync that nobody waits for."""
+        if self._store.config.sync.background and self.state:
+            command = "sync", "--background", "--store", str(self._store.root)
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", "memctl", *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )

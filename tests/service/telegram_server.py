@@ -1,0 +1,105 @@
+"""A loopback Bot API that enforces Telegram's limits, and fails on demand."""
+
+import json
+import time
+from urllib.parse import parse_qsl
+
+from tests.helpers import JsonServer
+
+TOKEN = "123456789:AAH" + "x7Kq" * 8
+OWNER = 4242
+
+
+class TelegramServer(JsonServer):
+    def __init__(self):
+        super().__init__()
+        self.messages = []
+        self.updates = []
+        self.failures = []
+        """Replies to give to the next messages, instead of taking them."""
+        self.down = False
+        self._count = 0
+        self._last = 0.0
+        self.pace = 0.0
+
+    @property
+    def texts(self):
+        return [message["text"] for message in self.messages]
+
+    def write(self, text, user=OWNER, chat=OWNER):
+        self._add(message=self._message(text, chat) | {"from": _user(user)})
+
+    def press(self, label, message, user=OWNER):
+        rows = message["reply_markup"]["inline_keyboard"]
+        data = next(
+            it["callback_data"] for row in rows for it in row if it["text"].startswith(label)
+        )
+        query = {"id": "1", "from": _user(user), "chat_instance": "1", "data": data}
+        self._add(callback_query=query | {"message": message})
+
+    def answer(self, method, path, headers, body):
+        token, _, call = path.removeprefix("/bot").partition("/")
+        if self.down:
+            return 502, "Bad Gateway"
+        if token != TOKEN:
+            return _error(401, "Unauthorized")
+        fields = dict(parse_qsl(body))
+        if "chat_id" in fields and fields["chat_id"] != str(OWNER):
+            return _error(400, "Bad Request: chat not found")
+        if call in ("sendMessage", "editMessageText"):
+            return self._take(fields)
+        if call == "getUpdates":
+            self.updates = [
+                it for it in self.updates if it["update_id"] >= int(fields.get("offset", 0))
+            ]
+            time.sleep(0 if self.updates else min(float(fields.get("timeout", 0)), 0.2))
+        me = _user(1) | {"is_bot": True, "username": "memory_bot"}
+        return 200, {
+            "ok": True,
+            "result": {"getMe": me, "getUpdates": self.updates}.get(call, True),
+        }
+
+    def _take(self, fields):
+        markup = json.loads(fields.get("reply_markup", "{}"))
+        data = [it["callback_data"] for row in markup.get("inline_keyboard", []) for it in row]
+        if self.failures:
+            return self.failures.pop(0)
+        if time.monotonic() - self._last < self.pace:
+            return flood(3600)
+        if not 0 < len(fields["text"].encode("utf-16-le")) <= 2 * 4096:
+            return _error(400, "Bad Request: message is too long")
+        if "parse_mode" in fields:
+            return _error(400, "Bad Request: can't parse entities")
+        if any(len(it.encode()) > 64 for it in data):
+            return _error(400, "Bad Request: BUTTON_DATA_INVALID")
+        self._last = time.monotonic()
+        message = self._message(fields["text"], OWNER) | (
+            {"reply_markup": markup} if markup else {}
+        )
+        self.messages.append(message)
+        return 200, {"ok": True, "result": message}
+
+    def _message(self, text, chat):
+        self._count += 1
+        return {
+            "message_id": self._count,
+            "date": 1,
+            "chat": {"id": chat, "type": "private"},
+            "text": text,
+        }
+
+    def _add(self, **update):
+        self._count += 1
+        self.updates.append({"update_id": self._count, **update})
+
+
+def flood(seconds):
+    return _error(429, "Too Many Requests", parameters={"retry_after": seconds})
+
+
+def _error(code, description, **more):
+    return code, {"ok": False, "error_code": code, "description": description, **more}
+
+
+def _user(id):
+    return {"id": id, "is_bot": False, "first_name": f"User {id}"}

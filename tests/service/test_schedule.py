@@ -1,0 +1,148 @@
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from memctl.service import daemon, environment, systemd
+from tests.helpers import ABOUT_QUEUE, MEMCTL, REPOSITORY, commit_files, eventually, write_files
+from tests.service.telegram_server import TOKEN
+
+KILLED_NIGHT = """
+import os
+from memctl import Memory
+Memory(progress=lambda *_: os.kill(os.getpid(), 9)).consolidate(language_models=False)
+"""
+
+
+def setting(unit, name):
+    return shlex.split(re.search(f"^{name}=(.*)", unit.read_text(), re.M)[1].replace("%%", "%"))
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_shipped_and_installed_units_pass_verify(memory, telegram, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    cli("schedule", "install", "--dir", tmp_path / "units")
+    for folder in (REPOSITORY / "systemd", tmp_path / "units"):
+        units = [folder / name for name in systemd.UNITS]
+        command = ["systemd-analyze", "--user", "verify", "--recursive-errors=no", *units]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert TOKEN not in "".join(unit.read_text() for unit in units)
+
+
+@pytest.mark.llm
+def test_the_services_command_runs_a_night_in_an_empty_environment(memory, cli, tmp_path):
+    memory.remember(ABOUT_QUEUE, "ops")
+    cli("schedule", "install", "--dir", tmp_path)
+    unit = tmp_path / "memctl.service"
+    assert " " in setting(unit, "ExecStart")[-1]
+    own = dict(it.split("=", 1) for it in setting(unit, "Environment"))
+    subprocess.run(setting(unit, "ExecStart"), env=own, cwd="/", check=True)
+    assert [proposal.note for proposal in memory.proposals()] == ["ops/queue"]
+
+
+def test_install_enables_the_timer_and_warns_about_lingering(
+    memory, telegram, cli, tmp_path, monkeypatch
+):
+    calls = tmp_path / "calls"
+    state = "echo UnitFileState=enabled; echo ActiveState=active"
+    programs = {
+        "systemctl": f'#!/bin/sh\necho "$@" >> {calls}; {state}',
+        "loginctl": "#!/bin/sh\necho Linger=no",
+    }
+    for program in write_files(tmp_path / "bin", programs).iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    assert "loginctl enable-linger" in cli("schedule", "install").err
+    assert "enable --now memctl.timer\n--user enable memctl-bot.service" in calls.read_text()
+    assert environment.saved()["MEMCTL_TELEGRAM_TOKEN"] == TOKEN
+    assert len(cli("schedule", "uninstall", "--json").json["removed"]) == 4
+    assert cli("schedule", "status").code == 1
+
+
+def test_status_tells_the_kinds_of_silence_apart(memory, night, cli):
+    def state():
+        result = cli("status", "--json")
+        return result.json["night"], result.json["overdue"], result.code
+
+    assert state() == ("never ran", False, 0)
+    night()
+    assert state() == ("nothing to do", False, 0)
+    memory.store.journal.put("last-success", (datetime.now(UTC) - timedelta(3)).isoformat())
+    assert state() == ("nothing to do", True, 1)
+    assert "OVERDUE" in memory.brief().text
+    memory.remember(ABOUT_QUEUE, "ops")
+    subprocess.run([sys.executable, "-c", KILLED_NIGHT], check=False)
+    assert state() == ("failed", True, 1)
+    night()
+    assert state() == ("done", False, 0)
+    assert [it["outcome"] for it in cli("log", "--json").json["nights"]] == [
+        "done",
+        "failed",
+        "nothing to do",
+    ]
+
+
+def test_old_captures_with_no_night_are_overdue(memory):
+    capture = memory.get(memory.remember(ABOUT_QUEUE, "ops").id).with_field("created", "2020-01-01")
+    commit_files(memory, {f"inbox/{capture.id}.md": capture.document.text})
+    assert (memory.status().night, memory.status().overdue) == ("never ran", True)
+
+
+def test_the_failure_unit_alerts_once_after_a_kill_and_without_a_store(
+    memory, telegram, cli, monkeypatch
+):
+    memory.remember(ABOUT_QUEUE, "ops")
+    subprocess.run([sys.executable, "-c", KILLED_NIGHT], check=False)
+    monkeypatch.setenv("MONITOR_SERVICE_RESULT", "oom-kill")
+    for _ in range(2):
+        cli("schedule", "failed")
+    cli("schedule", "failed", "--store", "/no/store")
+    killed, no_store = telegram.texts
+    assert ("oom-kill" in killed, "not a memctl store" in no_store) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "start", ["2027-03-26", "2026-10-23"], ids=["03:00 skipped", "03:00 twice"]
+)
+def test_the_daemon_runs_once_a_night_across_clock_changes_and_suspend(start):
+    first = datetime.fromisoformat(f"{start}T12:00+00:00")
+    ticks = [first + timedelta(minutes=10 * n) for n in range(4 * 144)]
+    ticks += [ticks[-1] - timedelta(hours=20), ticks[-1] + timedelta(days=5)]
+    last, runs = "", []
+    for now in (tick.astimezone(ZoneInfo("Europe/Helsinki")) for tick in ticks):
+        if daemon.is_due(last, now):
+            last = str(daemon.night_of(now))
+            runs.append((now.date() - first.date()).days)
+    assert runs == [0, 1, 2, 3, 4, 9]
+
+
+def test_the_daemon_catches_up_runs_the_bot_and_repeats_nothing(memory, telegram, cli):
+    with subprocess.Popen([*MEMCTL, "daemon"]) as running:
+        try:
+            telegram.write("From the phone")
+            eventually(lambda: telegram.texts and memory.store.journal.get("daemon", ""))
+            assert "already running" in cli("daemon", "--once").err
+        finally:
+            running.send_signal(signal.SIGTERM)
+    assert (running.returncode, telegram.texts[0][:10]) == (0, "Remembered")
+    assert (cli("daemon", "--once").code, len(memory.nights())) == (0, 1)
+
+
+def test_doctor_names_a_cure_for_each_fault(memory, remote, telegram, cli, monkeypatch):
+    assert cli("doctor").code == 0
+    remote.rename(remote.with_name("away"))
+    monkeypatch.setenv("MEMCTL_MODEL", "/no/such.gguf")
+    monkeypatch.setenv("MEMCTL_TELEGRAM_CHAT", "1")
+    (memory.store.common / "index.lock").touch()
+    result = cli("doctor", "--json")
+    faults = {it["name"]: it["cure"] for it in result.json["checks"] if it["state"] == "fault"}
+    assert (result.code, list(faults)) == (1, ["store", "models", "remote", "telegram"])
+    assert all(faults.values())

@@ -1,0 +1,131 @@
+import pytest
+
+from memctl import MemctlError, Memory
+from tests.helpers import (
+    ABOUT_BACKUPS,
+    ABOUT_QUEUE,
+    BRANCH,
+    NOTES,
+    alerts,
+    all_notes,
+    commit_files,
+    configure,
+    eventually,
+    git,
+    pending,
+    read,
+)
+
+
+def converge(*machines):
+    for machine in (*machines, machines[0]):
+        machine.sync()
+    assert len({git(machine, "rev-parse", "main") for machine in machines}) == 1
+
+
+def test_nothing_is_pushed_until_the_owner_syncs(memory, night, tmp_path):
+    git(tmp_path, "init", "--bare", "bare")
+    git(memory, "remote", "add", "origin", tmp_path / "bare")
+    memory.remember(ABOUT_QUEUE, "ops")
+    night()
+    assert git(tmp_path / "bare", "for-each-ref") == ""
+
+
+def test_two_machines_that_worked_offline_converge(memory, laptop, night, root):
+    memory.remember(ABOUT_QUEUE, "ops")
+    night()
+    memory.accept(None)
+    laptop.remember(ABOUT_BACKUPS, "ops")
+    for machine, line in ((memory, "One.\n"), (laptop, "Two.\n")):
+        commit_files(machine, {"notes/ops/backups.md": NOTES["ops/backups"] + line})
+    (root / "notes/ops/certificates.md").write_text("unfinished")
+    converge(memory, laptop)
+    assert pending(memory) == [ABOUT_BACKUPS]
+    assert read(laptop, "ops/backups").endswith("Two.\nOne.\n")
+    assert ABOUT_QUEUE in read(laptop, "ops/queue")
+    assert git(memory, "status", "--porcelain") == "M notes/ops/certificates.md"
+
+
+def test_a_real_conflict_changes_nothing_and_the_night_goes_on(memory, laptop, night):
+    for machine, times in ((memory, "four"), (laptop, "five")):
+        commit_files(machine, {"notes/ops/queue.md": NOTES["ops/queue"].replace("three", times)})
+    laptop.sync()
+    with pytest.raises(
+        MemctlError, match=r"both changed notes/ops/queue.md.*git merge origin/main"
+    ):
+        memory.sync()
+    memory.remember(ABOUT_BACKUPS, "ops")
+    assert (night().outcome, "four" in read(memory, "ops/queue")) == ("done", True)
+    assert "Syncing has stopped" in alerts(memory)
+
+
+def test_the_laptop_captures_and_reviews_what_the_night_machine_files(memory, laptop, night):
+    memory.claim_night()
+    memory.remember(ABOUT_BACKUPS, "ops")
+    laptop.remember(ABOUT_QUEUE, "ops")
+    laptop.propose("ops/certificates", NOTES["ops/certificates"] + "\nMore.\n")
+    laptop.sync()
+    assert len(night().proposals) == 3
+    laptop.sync()
+    with pytest.raises(MemctlError, match="--take-over"):
+        laptop.consolidate()
+    assert (laptop.status().healthy, laptop.status().night[:7]) == (True, "runs on")
+    laptop.accept(["ops/queue"])
+    laptop.reject("ops/certificates")
+    memory.propose("ops/new", "New.\n")
+    converge(memory, laptop)
+    for machine in (memory, laptop):
+        assert [it.note for it in machine.proposals()] == ["ops/new", "ops/backups"]
+    laptop.claim_night(take_over=True)
+    laptop.sync()
+    assert "run on" in night().errors[0]
+
+
+def test_the_night_goes_on_offline_and_a_lasting_outage_is_a_fault(memory, remote, night):
+    remote.rename(remote.with_name("away"))
+    memory.remember(ABOUT_QUEUE, "ops")
+    report = night()
+    assert (report.outcome, "without its remote" in report.notices[0]) == ("done", True)
+    assert memory.status().healthy
+    memory.store.journal.put("sync", {"since": "2020-01-01T00:00:00+00:00"})
+    night()
+    assert "No sync since 20" in memory.status().faults[0]
+
+
+@pytest.mark.parametrize("how", [["-m", "Mine"], ["--amend", "--no-edit"]])
+def test_a_persons_commit_on_the_remote_branch_is_never_overwritten(
+    memory, remote, night, tmp_path, how
+):
+    memory.remember(ABOUT_QUEUE, "ops")
+    night()
+    other = tmp_path / "other"
+    git(tmp_path, "clone", "-b", BRANCH, remote, other)
+    (other / "notes/ops/certificates.md").write_text("Mine.\n")
+    git(other, "commit", "-a", *how)
+    git(other, "push", "--force")
+    memory.remember(ABOUT_BACKUPS, "ops")
+    assert "frozen" in night().errors[0]
+    assert git(remote, "rev-parse", BRANCH) == git(other, "rev-parse", "HEAD")
+    assert git(memory, "rev-parse", memory.set_aside()) == git(other, "rev-parse", "HEAD")
+    assert len(night().proposals) == 2
+    assert git(remote, "rev-parse", BRANCH) == git(memory, "rev-parse", BRANCH)
+
+
+def test_captures_sync_in_the_background(memory, remote):
+    configure(memory, "sync", background=True)
+    id = memory.remember(ABOUT_QUEUE, "ops").id
+    assert eventually(lambda: id in git(remote, "ls-tree", "-r", "main"))
+
+
+def test_joining_and_syncing_name_what_is_wrong(memory, remote, cli, tmp_path):
+    assert "Cannot join" in cli("init", tmp_path / "a", "--from", tmp_path / "none").err
+    git(tmp_path, "init", "--bare", "blank")
+    assert "no memctl store" in cli("init", tmp_path / "a", "--from", tmp_path / "blank").err
+    assert cli("init", tmp_path / "a", "--from", remote).code == 0
+    assert all_notes(Memory(tmp_path / "a")) == all_notes(memory)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b/own.md").write_text("Own.\n")
+    stranger = Memory.init(tmp_path / "b")
+    assert "git remote add" in cli("sync", "--store", stranger.store.root).err
+    git(stranger, "remote", "add", "origin", remote)
+    assert "another store" in cli("sync", "--store", stranger.store.root).err
