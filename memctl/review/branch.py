@@ -48,7 +48,8 @@ class Branch:
 
     def is_signed(self, tip: str) -> bool:
         """Whether a tip from the remote is as some clone's memctl generated it."""
-        return self._git.is_signed(f"{self._store.tip().id}..{tip}")
+        mains = self._store.tip().id, Remote(self._store).tip(self._store.main)
+        return self._git.is_signed(tip, *(f"^{main}" for main in mains if main))
 
     def check_movable(self) -> None:
         """Raise the obstacle, if there is one."""
@@ -79,13 +80,16 @@ class Branch:
         """What a rebuild with these plans would propose. Nothing is written."""
         return Desk(self._store, self._store.tip()).lay(combine(plans))
 
-    def rebuild(self, plans: Iterable[Plan]) -> Desk:
-        """Make the branch main plus one commit for each plan. The same input gives the same tip."""
+    def rebuild(self, plans: Iterable[Plan], fetched: str | None = None) -> Desk:
+        """Make the branch main plus one commit for each plan. The same input gives the same tip.
+
+        `fetched` is another machine's tip, if some of the plans are from there.
+        """
         self.check_movable()
         main, old = self._store.tip(), self.tip()
         desk = Desk(self._store, main).lay(combine(plans))
         for refusal in desk.refusals:
-            self._keep_dropped(refusal, old)
+            self._keep_dropped(refusal, old, fetched)
         if desk.proposals:
             time = self._git.log("-1", main.id)[0].time
             new = [commits.to_commit(proposal, main, time) for proposal in desk.proposals]
@@ -150,6 +154,8 @@ class Branch:
         main = self._store.tip().id
         if self._git.is_ancestor(tip, main):
             return True
+        if self._git.ask("diff", "--quiet", f"{main}...{tip}") is not None:
+            return False  # Its commits cancel out, as after a revert, which is a decision too.
         merged = self._git.ask("merge-tree", "--write-tree", main, tip)
         return merged == self._git.run("rev-parse", f"{main}^{{tree}}")
 
@@ -166,9 +172,10 @@ class Branch:
         self._git.run("update-ref", ref, tip)
         return ref
 
-    def _keep_dropped(self, refusal: Refusal, old: str | None) -> None:
+    def _keep_dropped(self, refusal: Refusal, *tips: str | None) -> None:
         """A draft that no longer applies may exist nowhere else, so its commit is kept."""
-        kept = f" The draft is kept under {self._back_up(old)}." if old and refusal.draft else ""
+        refs = " or ".join(self._back_up(tip) for tip in tips if tip and refusal.draft)
+        kept = refs and f" The draft is kept under {refs}."
         self._store.journal.alert(refusal_alert(refusal, kept))
 
 

@@ -11,6 +11,7 @@ from memctl import thresholds
 from memctl.errors import BusyError, ConflictError, MemctlError, OfflineError
 from memctl.review.branch import NAME, Branch
 from memctl.review.decisions import rejected
+from memctl.review.plan import Plan
 from memctl.store import converge, inbox
 from memctl.store.journal import Alert
 from memctl.store.remote import Remote
@@ -96,13 +97,19 @@ def _share_plans(store: Store, remote: Remote) -> str:
             store.alert(Alert("frozen", str(obstacle)))
         return str(obstacle)
     theirs, shared = remote.tip(NAME), store.journal.get(_SHARED, "")
-    plans = branch.plans()
     if theirs and theirs != shared and branch.is_signed(theirs):
-        own = [] if branch.tip() == shared else plans
+        base = branch.plans_at(shared) if shared and store.git.resolve(shared) else []
+        plans = _merged(base, branch.plans(), branch.plans_at(theirs))
         refused = rejected(store)  # For a plan with captures, their own files say so.
-        plans = [
-            it for it in (*branch.plans_at(theirs), *own) if it.captures or it.id not in refused
-        ]
-    branch.rebuild(plans)
+        branch.rebuild((it for it in plans if it.captures or it.id not in refused), theirs)
+    else:
+        branch.rebuild(branch.plans())
     store.journal.put(_SHARED, theirs or "")
     return ""
+
+
+def _merged(base: list[Plan], ours: list[Plan], theirs: list[Plan]) -> list[Plan]:
+    """What either end has added since they agreed, and what neither has dropped."""
+    had, here, there = ({(it.id, it.captures) for it in side} for side in (base, ours, theirs))
+    dropped = had - (here & there)
+    return [plan for plan in (*theirs, *ours) if (plan.id, plan.captures) not in dropped]

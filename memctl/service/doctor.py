@@ -12,6 +12,7 @@ from memctl.errors import MemctlError
 from memctl.memory import Memory
 from memctl.models import crew, hub
 from memctl.progress import ignore
+from memctl.reflex import clock
 from memctl.review.branch import NAME
 from memctl.service import environment, pulls, systemd
 from memctl.service.telegram import settings as telegram
@@ -115,7 +116,7 @@ def _schedule(memory: Memory) -> str:
         return "The daemon is running."
     schedule = systemd.status()
     cure = "Run `memctl schedule install`, or keep `memctl daemon` running."
-    if not schedule.units and not memory.store.journal.get(nights.SCHEDULED, ""):
+    if not schedule.units and not memory.store.journal.get(clock.SCHEDULED, ""):
         raise _AdviceError("Nothing runs the night.", cure)
     if not schedule.enabled:
         raise MemctlError("The night was scheduled, but no timer or daemon is running.", cure)
@@ -145,6 +146,8 @@ def _remote(memory: Memory) -> str:
             "The store is not synced, so this may be the only copy.", f"{add}Run `memctl sync`."
         )
     remote.call("ls-remote", "--heads", remote.name)
+    if error := remote.state.get("error"):
+        raise MemctlError(f"The last sync failed. {error}", "Then run `memctl sync`.")
     forge = pulls.forge_of(memory)
     if forge:
         forge.find(NAME, memory.store.main)

@@ -166,13 +166,13 @@ class Git:
             )
         return tree, list(filter(None, paths))
 
-    def is_signed(self, revisions: str) -> bool:
+    def is_signed(self, *revisions: str) -> bool:
         """Whether all these commits have memctl's signature, with the time of the one before.
 
         An amend or a rebase keeps the author, but gives a commit another committer and time.
         """
         rows = self.run(
-            "log", "--boundary", "--format=%m%cn <%ce> %cd", "--date=raw", revisions, "--"
+            "log", "--boundary", "--format=%m%cn <%ce> %cd", "--date=raw", *revisions, "--"
         )
         *own, base = rows.split("\n")
         return not own or (

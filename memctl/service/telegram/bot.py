@@ -1,6 +1,7 @@
 """The bot: captures, searches and review from a phone. It obeys one user in one chat."""
 
 import asyncio
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -106,7 +107,7 @@ class Bot:
                 return Message(
                     f"Undone: {', '.join(memory.undo().notes) or 'no note had changed'}."
                 )
-            case "" | "/start" | "/help" | "/recall":
+            case command if not rest and re.fullmatch(r"(/\w+)?", command):
                 return Message(_HELP)
             case "/trap":
                 made = memory.remember(rest, trap=True)
