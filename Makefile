@@ -26,7 +26,7 @@ models: .venv/installed
 
 bench: models
 	@echo "This takes about 8 minutes on 2 cores, most of it in filing and the night."
-	for name in guard audit traps quality filing night; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in guard audit traps actions quality filing night; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "The first set-up is slow: llama.cpp compiles for about 6 minutes on 2 cores,"

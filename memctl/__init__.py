@@ -1,8 +1,6 @@
 """Git-backed markdown memory for coding agents that cannot lose what cost you."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # Importing `typing` would take a fifth of a hook's time.
 if TYPE_CHECKING:
     from memctl.audit.auditor import Auditor
     from memctl.errors import MemctlError
@@ -23,4 +21,6 @@ def __getattr__(name: str) -> object:
     """Import the public names on first use, so that `import memctl` costs nothing."""
     if name not in _HOMES:
         raise AttributeError(f"module 'memctl' has no attribute {name!r}")
+    from importlib import import_module
+
     return getattr(import_module(f"memctl.{_HOMES[name]}"), name)

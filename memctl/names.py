@@ -1,8 +1,8 @@
 """Names that are safe in any repository, on any file system."""
 
+import os
 import re
 import unicodedata
-from pathlib import PurePath
 
 from memctl import thresholds
 from memctl.errors import MemctlError
@@ -62,9 +62,9 @@ def check_project(name: str) -> str:
     return name
 
 
-def project_name(folder: PurePath) -> str:
-    """The project of a repository, from its folder or its git folder."""
-    name = (folder.parent if folder.name in (".git", ".bare") else folder).name.removesuffix(".git")
+def project_name(folder: "str | os.PathLike[str]") -> str:
+    """The project that a folder, or a remote's address, suggests."""
+    name = os.path.basename(folder).removesuffix(".git")
     return slug(name, "project") if flaw(name) else name
 
 

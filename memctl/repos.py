@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from os.path import basename, dirname, exists, join, realpath
 
 from memctl import names
 
@@ -13,97 +13,109 @@ REGISTRY = ".memctl-projects"
 LOCAL = "projects"
 """The journal's entry that gives the project of each repository on this machine."""
 
-_REMOTE = re.compile(r'^\s*\[remote "([^"\n]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.M)
-_ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)")
-
 
 class Repo:
     """A work tree of a git repository."""
 
-    def __init__(self, top: Path, own: Path) -> None:
+    def __init__(self, top: str, own: str) -> None:
         self.top = top
-        self._own = own
-        self.common = (own / _read(own / "commondir")).resolve()
+        self.own = realpath(own)
+        self.common = realpath(join(own, read(join(own, "commondir"))))
         """The git folder that all of its work trees share."""
 
     @property
-    def folder(self) -> Path:
+    def folder(self) -> str:
         """Its main work tree."""
-        return self.common.parent if self.common.name in (".git", ".bare") else self.common
+        return dirname(self.common) if basename(self.common) in (".git", ".bare") else self.common
 
     @property
     def branch(self) -> str:
         """The branch that is checked out, or ""."""
-        return _read(self._own / "HEAD").partition("ref: refs/heads/")[2]
+        return read(join(self.own, "HEAD")).partition("ref: refs/heads/")[2]
 
     @property
     def remote(self) -> str:
         """Where it was cloned from, the same however that is spelt; or ""."""
-        remotes = dict(_REMOTE.findall(_read(self.common / "config")))
-        url = remotes.get("origin") or next(iter(remotes.values()), "")
-        return url and address(url.strip(), self.folder)
+        urls, section = dict[str, str](), ""
+        for line in map(str.strip, read(join(self.common, "config")).splitlines()):
+            name, _, value = line.partition("=")
+            section = line if line.startswith("[") else section
+            if section.startswith("[remote ") and name.strip() == "url":
+                urls.setdefault(section, value.strip().strip('"'))
+        url = urls.get('[remote "origin"]') or next(iter(urls.values()), "")
+        return url and address(url, self.folder)
 
 
-def find(folder: Path) -> Repo | None:
+def find(folder: "str | os.PathLike[str]") -> Repo | None:
     """The repository that a folder is in."""
-    folder = folder.resolve()
-    for top in (folder, *folder.parents):
-        own = top / ".git"
-        if pointer := _read(own).removeprefix("gitdir: "):
-            own = top / pointer
-        if os.path.exists(own / "HEAD"):  # noqa: PTH110  It is false for a folder that is closed.
+    top, below = realpath(folder), ""
+    while top != below:
+        own = join(top, read(join(top, ".git")).removeprefix("gitdir: ") or ".git")
+        if exists(join(own, "HEAD")):
             return Repo(top, own)
+        top, below = dirname(top), top
     return None
 
 
-def address(url: str, base: Path) -> str:
+def address(url: str, base: str) -> str:
     """A remote as `host/path`, with no scheme, port, user or password; or as an absolute path."""
     url = url.removeprefix("file://").rstrip("/").removesuffix(".git").rstrip("/")
-    match = _ADDRESS.fullmatch(url) if ":" in url.partition("/")[0] else None
-    return f"{match['host']}/{match['path']}".lower() if match else os.path.normpath(base / url)
+    if ":" not in url.partition("/")[0]:
+        return os.path.normpath(join(base, url))
+    _, scheme, rest = url.rpartition("://")
+    host, _, path = rest.partition("/" if scheme else ":")
+    return f"{host.rpartition('@')[2].partition(':')[0]}/{path.lstrip('/')}".lower()
 
 
 class Registry:
     """Which project each repository is: by its remote on any machine, else by its path on this."""
 
-    def __init__(self, root: Path, common: Path, notes: str, inbox: str) -> None:
-        self._notes, self._inbox = root / notes, root / inbox
-        self.remotes = sorted(
-            (path.name.rpartition("@")[0], _read(path)) for path in (root / REGISTRY).glob("*@*")
-        )
+    def __init__(self, root: str, common: str, notes: str, inbox: str) -> None:
+        self._notes, self._inbox = join(root, notes), join(root, inbox)
+        self.remotes = [
+            (basename(it).rpartition("@")[0], read(it)) for it in _files(join(root, REGISTRY))
+        ]
         """Pairs of a project and a remote."""
         try:
-            self.folders: dict[str, str] = json.loads(_read(common / f"memctl/{LOCAL}.json"))
+            self.folders: dict[str, str] = json.loads(read(join(common, f"memctl/{LOCAL}.json")))
         except ValueError:
             self.folders = {}
 
     def project(self, repo: Repo) -> str:
         """The name that a repository has, or the one that it would be given."""
         remote = repo.remote
-        known = next((name for name, its in self.remotes if its == remote), None)
-        if known := known or self.folders.get(str(repo.folder)) or self.folders.get(remote):
+        known = next((name for name, its in self.remotes if remote and its == remote), None)
+        if known := known or self.folders.get(repo.folder) or self.folders.get(remote):
             return known
-        here = (name for folder, name in self.folders.items() if Path(folder).exists())
+        here = (name for folder, name in self.folders.items() if exists(folder))
         taken = set(map(names.fold, [*here, *(name for name, _ in self.remotes)]))
         return next(name for name in self._offers(repo) if names.fold(name) not in taken)
 
     def _offers(self, repo: Repo) -> Iterator[str]:
-        by_folder, source = names.project_name(repo.folder), Path(repo.remote or repo.folder)
-        name = names.project_name(source)
+        source = repo.remote or repo.folder
+        by_folder, name = names.project_name(repo.folder), names.project_name(source)
         yield by_folder if name != by_folder and self._is_used(by_folder) else name
-        qualified = f"{names.slug(source.parent.name, 'other')}-{name}"
+        qualified = f"{names.slug(basename(dirname(source)), 'other')}-{name}"
         yield qualified
         yield from (f"{qualified}-{number}" for number in range(2, 1 << 30))
 
     def _is_used(self, project: str) -> bool:
         """Whether the store already has notes or captures under a folder's name."""
-        field = re.compile(rf'^project: "?{re.escape(project)}"?$', re.M)
-        waiting = (field.search(_read(path)) for path in self._inbox.glob("*.md"))
-        return (self._notes / project).is_dir() or any(waiting)
+        field = rf'(?m)^project: "?{re.escape(project)}"?$'
+        waiting = (re.search(field, read(path)) for path in _files(self._inbox))
+        return os.path.isdir(join(self._notes, project)) or any(waiting)
 
 
-def _read(path: Path) -> str:
+def read(path: str) -> str:
+    """A small file's text, or "" if there is none to read."""
     try:
-        return os.fsdecode(path.read_bytes()).strip()
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(1 << 20)).strip()
     except OSError:
         return ""
+
+
+def _files(folder: str) -> list[str]:
+    return (
+        sorted(join(folder, name) for name in os.listdir(folder)) if os.path.isdir(folder) else []
+    )

@@ -150,3 +150,26 @@ ALERTS_AT_ONCE, DIGEST_PROPOSALS, BUTTON_CHARS = 10, 5, 48
 MESSAGE_SECONDS, FLOOD_SECONDS = 1.0, 10.0
 """The pause between two messages, and the longest flood wait that a command sits out."""
 POLL_SECONDS, RETRY_SECONDS = 30, 15
+
+# Hooks
+HOOK_SECONDS, REBUILD_SECONDS = 0.6, 300
+CONTEXT_BYTES = 9600
+"""Agents take 10,000, of which the fence needs some."""
+TRAPS_SHOWN, TRAP_CHARS = 3, 1500
+ACTION_CHARS, ACTION_WORDS, PROMPT_WORDS, ERROR_WINDOWS = 8000, 24, 30, 60
+COMMON_TRAPS, COMMON_PAGES = 20, 30
+"""A word that more traps, or more pages, of a project have is passed over."""
+TRIGGER_SCORE, NOTE_WORD = 1.8, 0.25
+"""What the words of an action must score for a trap. A word that only that trap has counts 1, and
+a word elsewhere in its note counts this."""
+TRIGGER_SPREAD = 1.5
+"""A trap that scores this much less than the best is left out."""
+EXACT_WORD, UNKNOWN_WORD = 2.5, 0.5
+"""In a prompt: what a ticket or identifier counts for, and a word that no page has."""
+CARRIES_ON, MAYBE_RELATED = (2.4, 0.6), (1.7, 0.45)
+"""The score, and the share of the prompt, that a note needs for each wording."""
+HANDOFF_LINES, HANDOFF_BYTES, HANDOFF_DAYS = 30, 2000, 60
+SESSION_DAYS, SILENT_DAYS = 400, 7
+PAGE, PART_CHARS = 50, 40_000
+"""How many items, and how much of a note, one MCP call returns."""
+HARVEST_CAPTURES, HARVEST_CHARS = 5, 400

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import (
+    agents,
     amend,
     audit,
     capture,
@@ -39,6 +40,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
         *(amend.correct, amend.forget, audit.restore, amend.flag, amend.purge),
         *(capture.pin, capture.unpin, guard.propose, review.undo),
     ],
+    "Agents": [agents.setup, agents.check, agents.log_progress, agents.mcp, agents.hook],
     "Unattended": [health.sync, schedule.daemon, health.log, health.doctor],
     "In any repository": [audit.audit, guard.guard],
     "Setting up": [

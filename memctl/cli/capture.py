@@ -24,6 +24,10 @@ def remember(
     trap: Annotated[
         bool, typer.Option("--trap", help="It cost you: keep it word for word.")
     ] = False,
+    when: Annotated[
+        list[str] | None, typer.Option(help="Show this trap before a command or path like this.")
+    ] = None,
+    stop: Annotated[bool, typer.Option("--stop", help="Hold such a command up.")] = False,
     editor: Annotated[bool, typer.Option("--edit", "-e", help="Write it in your editor.")] = False,
     tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeat it, or use commas.")] = None,
     kind: Annotated[str, typer.Option(help="The type of task, such as debug or deploy.")] = "",
@@ -57,6 +61,8 @@ def remember(
             outcome=outcome,
             tools=tool or (),
             labels=label or (),
+            when=when or (),
+            stop=stop,
             branch=branch or memory.current_branch(),
             key=key,
             expires=expires,
@@ -64,7 +70,7 @@ def remember(
     if as_json:
         output.emit(result)
     elif result.id is None:
-        output.say("Nothing new: that text came from memctl's own brief.")
+        output.say("Nothing new: that text came from memctl itself.")
     else:
         lead = "Already remembered as " if result.duplicate else "Remembered "
         fate = f", {result.status}" if result.duplicate else ""

@@ -10,8 +10,8 @@ from memctl.cli.options import AsJson, StorePath
 from memctl.errors import MemctlError
 from memctl.memory import Memory
 from memctl.night.status import Status
+from memctl.reflex import clock
 from memctl.service import courier, pulls
-from memctl.store import journal
 from memctl.text.phrases import counted
 
 _COLOURS = {"ok": "green", "advice": "yellow", "fault": "bold red"}
@@ -46,7 +46,7 @@ def log(
         for night in entries:
             took = "" if night["seconds"] is None else f", {night['seconds']:.0f} s"
             output.say(
-                (journal.local(night["at"]), "cyan"),
+                (clock.local(night["at"]), "cyan"),
                 f"  {night['outcome']}: {night['summary']}{took}",
             )
             output.quotes(night["errors"])
@@ -104,7 +104,7 @@ def tell(memory: Memory, *, may_open: bool) -> None:
 
 def _print_status(result: Status) -> None:
     last = result.last_night
-    when = f" at {journal.local(last['at'])}: {last['summary']}" if last else ""
+    when = f" at {clock.local(last['at'])}: {last['summary']}" if last else ""
     review = " (memctl review)" if result.proposals else ""
     output.columns(
         [
@@ -113,18 +113,18 @@ def _print_status(result: Status) -> None:
             ("Pending", counted(result.pending, "capture")),
             ("To review", counted(result.proposals, "proposal") + review),
             ("Last night", result.night + when),
-            *([("Last sync", journal.local(result.last_sync))] if result.last_sync else []),
+            *([("Last sync", clock.local(result.last_sync))] if result.last_sync else []),
         ]
     )
     if result.alerts:
         output.heading("Recent alerts")
     _print_alerts(result.alerts)
     output.problems(result.problems)
-    for fault in result.faults:
+    for fault in (*result.warnings, *result.faults):
         output.warn(fault)
 
 
 def _print_alerts(alerts: list[dict[str, Any]]) -> None:
     for alert in alerts:
-        output.say(f"  {journal.local(alert['at'])}  {alert['text']}")
+        output.say(f"  {clock.local(alert['at'])}  {alert['text']}")
         output.quotes(alert["quotes"])

@@ -11,8 +11,8 @@ from memctl.cli import output
 from memctl.cli.options import AsJson, StorePath, memory_if_any
 from memctl.errors import MemctlError
 from memctl.memory import Memory
+from memctl.reflex import clock
 from memctl.service import courier, systemd
-from memctl.store import nights
 
 app = typer.Typer(help="Run the night at 03:00, with systemd.", no_args_is_help=True)
 
@@ -53,7 +53,7 @@ def uninstall(store: StorePath = None, as_json: AsJson = False) -> None:
     """Stop the timer and the bot, and remove the units."""
     removed = systemd.uninstall()
     if memory := memory_if_any(store):
-        memory.store.journal.drop(nights.SCHEDULED)
+        memory.store.journal.drop(clock.SCHEDULED)
     if as_json:
         output.emit({"removed": removed})
     else:
@@ -89,6 +89,7 @@ def daemon(
         memory.claim_night(take_over=take_over)
         running = Daemon(memory, output.hint)
         running.tick() if once else running.run()
+    raise typer.Exit(int(once and not memory.status().healthy))
 
 
 def _print(schedule: systemd.Schedule, as_json: bool) -> None:

@@ -30,7 +30,7 @@ def capture(it: Capture) -> Json:
     labels = "kind", "outcome", "branch", "key", "expires", "supersedes", "superseded_by", "action"
     return {
         **{key: getattr(it, key) for key in keys},
-        **{key: it.document.strings(key) for key in ("tags", "tools", "labels")},
+        **{key: it.document.strings(key) for key in ("tags", "tools", "labels", "when")},
         **{key: it.document.string(key) or None for key in labels},
     }
 
@@ -66,6 +66,7 @@ def report(it: Report) -> Json:
         "models",
         "captures",
         "reopened",
+        "harvested",
         "lost",
         "problems",
         "notices",

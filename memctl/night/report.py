@@ -42,6 +42,8 @@ class Report:
     rejected: list[Refusal] = field(default_factory=list)
     approved: list[Proposal] = field(default_factory=list)
     """What the standing approval put on main."""
+    harvested: list[str] = field(default_factory=list)
+    """The captures that were quoted from agents' transcripts."""
     reopened: list[str] = field(default_factory=list)
     """Captures that were archived as filed, but whose line never reached main."""
     lost: list[Loss] = field(default_factory=list)

@@ -12,13 +12,14 @@ from memctl.errors import GitError, MemctlError, ModelError
 from memctl.filing import gate
 from memctl.filing.casebook import Case, Casebook
 from memctl.filing.verdicts import Decision
-from memctl.night import merging, reconcile
+from memctl.night import harvest, merging, reconcile
 from memctl.night.budget import Budget
 from memctl.night.librarian import Librarian
 from memctl.night.report import Report, whereabouts
 from memctl.night.staff import Assemble, Staff
 from memctl.night.upkeep import Upkeep
 from memctl.progress import Progress
+from memctl.reflex import clock, sessions
 from memctl.review import standing, sync
 from memctl.review.branch import Branch, refusal_alert
 from memctl.review.desk import Desk
@@ -129,6 +130,9 @@ class Night:
             self._report.fail(f"Some captures are saved but not committed, so they wait. {reason}")
         report.reopened = reconcile.reopen_missing(store)
         report.lost = reconcile.alert_lost_traps(store)
+        if store.config.agents.harvest:
+            report.harvested = harvest.harvest(store)
+        sessions.prune(str(store.journal.folder), thresholds.SESSION_DAYS)
         self._branch.check_movable()
         try:
             report.approved = standing.approve(store)
@@ -217,7 +221,7 @@ class Night:
                 left = counted(len(waiting), "capture")
                 log.alert(Alert("unfinished", f"The night ran out of time, and left {left}."))
             else:
-                log.put(nights.LAST_SUCCESS, journal.now())
+                log.put(clock.LAST_SUCCESS, journal.now())
             if trouble := Remote(self._store).lasting_trouble():
                 log.alert(Alert("sync", trouble))
             summary = f"{counted(report.fresh, 'new capture')}, {len(waiting)} left waiting"

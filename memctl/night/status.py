@@ -1,15 +1,17 @@
 """The state of a store at a glance."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-from memctl import names
+from memctl import names, thresholds
 from memctl.night.report import Outcome
+from memctl.reflex import clock, sessions
 from memctl.review.branch import Branch
 from memctl.search.catalogue import catalogue
 from memctl.store import inbox, nights
 from memctl.store.caller import Caller
-from memctl.store.captures import Captures
+from memctl.store.captures import ID, Captures
 from memctl.store.notes import Problem
 from memctl.store.outbox import Outbox
 from memctl.store.remote import Remote
@@ -42,6 +44,8 @@ class Status:
     """The last one's outcome, `never ran`, or `runs on` another machine."""
     overdue: bool
     last_sync: str | None
+    warnings: list[str]
+    """What is worth a look, but is no fault."""
 
     @property
     def healthy(self) -> bool:
@@ -64,8 +68,8 @@ def status(store: Store, caller: Caller) -> Status:
     last_night = next(reversed(nights.past(store)), None)
     machine, proposals = nights.elsewhere(store), branch.current().proposals
     proposed = {capture.id for proposal in proposals for capture in proposal.captures}
-    ignored = [it for it in found.pending if it.id not in proposed and nights.is_stale(it.created)]
-    overdue = nights.is_overdue(store) or bool(ignored and (machine or not last_night))
+    ignored = [it for it in found.pending if it.id not in proposed and clock.is_stale(it.created)]
+    overdue = nights.clock(store).is_overdue or bool(ignored and (machine or not last_night))
     night = (
         f"runs on {machine}" if machine else last_night["outcome"] if last_night else "never ran"
     )
@@ -96,11 +100,29 @@ def status(store: Store, caller: Caller) -> Status:
         uncommitted=uncommitted,
         proposals=sum(it.is_within(caller) for it in proposals),
         last_night=last_night,
-        last_success=store.journal.get(nights.LAST_SUCCESS, "") or None,
+        last_success=store.journal.get(clock.LAST_SUCCESS, "") or None,
         alerts=store.journal.get("alerts", [])[-_RECENT_ALERTS:] if whole else [],
         problems=[*found.problems, *strays],
         faults=faults,
         night=night,
         overdue=overdue,
         last_sync=Remote(store).state.get("at"),
+        warnings=list(filter(None, [Remote(store).state.get("error"), _silence(store)])),
+    )
+
+
+def _silence(store: Store) -> str:
+    """A word on agents that have been at work for a week, and have captured nothing."""
+    view, folders = store.view(), (store.folders.inbox, store.folders.archive)
+    ids = (names.stem(path.rpartition("/")[2]) for folder in folders for path in view.paths(folder))
+    last = max(filter(ID.fullmatch, ids), default="")[:8]
+    days = {
+        datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
+        for path in (store.journal.folder / sessions.FOLDER).glob("*.jsonl")
+    }
+    since = [day for day in days if f"{day:%Y%m%d}" > last]
+    if not since or (max(since) - min(since)).days + 1 < thresholds.SILENT_DAYS:
+        return ""
+    return (
+        f"Agents have worked since {min(since)} and captured nothing. Try `memctl setup --harvest`."
     )

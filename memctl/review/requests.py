@@ -25,7 +25,7 @@ from memctl.text.phrases import one_with
 from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.words import NEGATIONS, terms
 
-_INHERITED = "tags", "kind", "outcome", "tools", "labels", "key", "expires"
+_INHERITED = "tags", "kind", "outcome", "tools", "labels", "when", "stop", "key", "expires"
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ class Requests:
         if isinstance(target, Capture) and details is None:
             document = target.document
             fields = {key: document.fields[key] for key in _INHERITED if key in document.fields}
+            fields |= {"stop": fields["stop"] == "true"} if "stop" in fields else {}
             if target.says(secrets.mask(text)):
                 raise MemctlError(f"{target.id} says that already.")
         trap |= target.trap if isinstance(target, Capture) else marks.has_trap_mark(sentence)

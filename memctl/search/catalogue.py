@@ -1,19 +1,14 @@
-"""Each note's title and traps, worked out once for each version of its text."""
+"""The notes and waiting captures that reach a project, with their traps."""
 
-import json
 from dataclasses import dataclass
 
 from memctl import names
-from memctl.search.detector import detect
+from memctl.search.index import Index, using
 from memctl.search.pending import Pending, pending
-from memctl.store import rulings
-from memctl.store.captures import Capture, Captures, Status
+from memctl.store.captures import ID, Capture, Captures, Status
 from memctl.store.notes import Note, Notebook, Problem
-from memctl.store.rulings import Rulings
 from memctl.store.snapshot import Snapshot
 from memctl.store.store import Store
-from memctl.text import classifier
-from memctl.text.document import Document
 
 
 @dataclass(frozen=True)
@@ -58,14 +53,9 @@ class Catalogue:
 
 def catalogue(store: Store, view: Snapshot, project: str | None) -> Catalogue:
     """Read the notes and pending captures that reach a project."""
-    ruled = Rulings.parse(view.read(rulings.FILE))
     notebook = Notebook(view, store.folders)
     notes, problems = notebook.read(notebook.ids(project))
-    found = store.cache.many(
-        f"traps/2/{classifier.version()}/{sorted(ruled.verbs.items())}",
-        [note.text for note in notes],
-        lambda text: json.dumps(detect(Document.parse(text).body, ruled)).encode(),
-    )
+    found = using(store, Index.traps)
     captures = Captures(view, store.folders)
     requests = pending(captures)
 
@@ -74,17 +64,20 @@ def catalogue(store: Store, view: Snapshot, project: str | None) -> Catalogue:
         return Trap(id, text, project, weight, reviewed, disputes)
 
     cards = [
-        Card(note, [trap(note.id, note.project, *it) for it in json.loads(data)])
-        for note, data in zip(notes, found, strict=True)
+        Card(note, [trap(note.id, note.project, *it) for it in found.get(note.id, [])])
+        for note in notes
     ]
     waiting, kept = (
         [capture for capture in group if names.in_scope(capture.project, project)]
-        for group in (captures.pending(), captures.holding(b"\nstatus: kept"))
+        for group in (
+            captures.pending(),
+            captures.at(captures.archive_path(id) for id in found if ID.fullmatch(id)),
+        )
     )
     loose = [
         trap(capture.id, capture.project, text, weight, capture.status == Status.KEPT)
         for capture in [*kept, *waiting]
         if capture.is_live
-        for text, weight in detect(capture.entry, ruled)
+        for text, weight in found.get(capture.id, [])
     ]
     return Catalogue(cards, waiting, loose, requests, problems)

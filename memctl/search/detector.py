@@ -7,9 +7,9 @@ from memctl import thresholds
 from memctl.store.rulings import Rulings
 from memctl.text import classifier
 from memctl.text.blocks import Kind
+from memctl.text.keywords import CJK
 from memctl.text.sentences import Sentence, sentences
 from memctl.text.traps import has_cue, is_label, is_order
-from memctl.text.words import CJK
 
 _CJK = re.compile(f"[{CJK}]{{4}}")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memctl.store import details
-from memctl.store.captures import Capture, Status
+from memctl.store.captures import HANDOFF, Capture, Status
 from memctl.store.notes import Note
 from memctl.text import marks, secrets
 from memctl.text.phrases import opening_words
@@ -85,7 +85,7 @@ def of_capture(capture: Capture, path: str) -> tuple[Facts, Text]:
         path=path,
         project=capture.project,
         is_note=False,
-        searchable=alone and not capture.action,
+        searchable=alone and not capture.action and document.string("kind") != HANDOFF,
         tags=tags,
         kind=document.string("kind").lower(),
         outcome=document.string("outcome"),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memctl.store.captures import Captures
+from memctl.store.captures import Capture, Captures
 from memctl.text.sentences import one_line
 
 
@@ -23,18 +23,27 @@ class Pending:
         what = "correction" if self.action == "correct" else f"request to {self.action}"
         return f"unreviewed {what} by {self.author}: {one_line(self.text)}"
 
+    @property
+    def words(self) -> str:
+        """The old words, as they are compared."""
+        return one_line(self.old).lower().rstrip(".")
+
     def disputes(self, id: str, sentence: str) -> bool:
         """Whether it is about this sentence of this note or capture."""
-        old = one_line(self.old).lower().rstrip(".")
+        old = self.words
         return id in self.about and (old in sentence.lower() or sentence.lower() in old)
 
 
 def pending(captures: Captures) -> list[Pending]:
     """Every such request."""
-    found = []
-    for request in (capture for capture in captures.pending() if capture.action):
-        target = captures.get(request.target)
-        old = target.text if target else request.document.string("old")
-        about = [request.target, *([target.note] if target and target.note else [])]
-        found.append(Pending(request.id, request.action, request.author, request.text, old, about))
-    return found
+    return list(filter(None, (request_of(capture, captures) for capture in captures.pending())))
+
+
+def request_of(capture: Capture, captures: Captures) -> Pending | None:
+    """What a capture asks for, if it is such a request."""
+    if capture.state != "requested":
+        return None
+    target = captures.get(capture.target)
+    old = target.text if target else capture.document.string("old")
+    about = [capture.target, *([target.note] if target and target.note else [])]
+    return Pending(capture.id, capture.action, capture.author, capture.text, old, about)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memctl.errors import UsageError
 from memctl.store import details
-from memctl.text.words import CJK
+from memctl.text.keywords import CJK
 
 _PHRASE = re.compile(
     r"\b(?:today|yesterday|(?:this|last) (?:week|month)|(?P<ago>\d{1,4}) days? ago"

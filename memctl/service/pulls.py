@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from memctl import repos, thresholds
 from memctl.errors import MemctlError
 from memctl.memory import Memory
+from memctl.reflex import clock
 from memctl.review import commits
 from memctl.review.branch import NAME
 from memctl.review.proposal import Proposal
 from memctl.service import environment
-from memctl.store import nights
 from memctl.store.journal import Alert
 from memctl.store.remote import Remote
 from memctl.text import secrets
@@ -42,7 +41,7 @@ def forge_of(memory: Memory) -> Forge | None:
         return None
     from memctl.service.forges import KINDS
 
-    host, _, path = repos.address(remote.url or "", Path("/")).partition("/")
+    host, _, path = repos.address(remote.url or "", "/").partition("/")
     guessed = next(
         (kind for kind in KINDS if kind in host), "gitea" if host == "codeberg.org" else ""
     )
@@ -98,7 +97,7 @@ def _publish(memory: Memory, forge: Forge, *, may_open: bool) -> str:
             forge.close(pull)
         return ""
     alerts = memory.store.journal.get("alerts", [])
-    refused = [it for it in alerts if it["kind"] == "refused" and not nights.is_stale(it["at"])]
+    refused = [it for it in alerts if it["kind"] == "refused" and not clock.is_stale(it["at"])]
     texts = f"memctl: {counted(len(proposals), 'proposal')}", body(proposals, refused)
     if pull:
         return forge.update(pull, *texts).url

@@ -25,6 +25,8 @@ ID = re.compile(r"\d{8}-[0-9a-f]{6}-[0-9a-f]{4}")
 
 
 OWNER = "owner"
+HANDOFF = "handoff"
+"""The kind of capture that tells the next session on a branch where things stand."""
 HOLD, APPEND = "hold", "append"
 """The rulings that name no note."""
 

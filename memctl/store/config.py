@@ -93,6 +93,13 @@ class SyncSettings:
 
 
 @dataclass(frozen=True)
+class AgentSettings:
+    """The `[agents]` table."""
+
+    harvest: bool = False
+
+
+@dataclass(frozen=True)
 class ForgeSettings:
     """The `[forge]` table. What is empty is worked out from the remote's address."""
 
@@ -158,6 +165,7 @@ class Config:
     care: CareSettings = field(default_factory=CareSettings)
     sync: SyncSettings = field(default_factory=SyncSettings)
     forge: ForgeSettings = field(default_factory=ForgeSettings)
+    agents: AgentSettings = field(default_factory=AgentSettings)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -184,6 +192,7 @@ class Config:
                 _table(CareSettings, data, "care"),
                 _table(SyncSettings, data, "sync"),
                 _table(ForgeSettings, data, "forge"),
+                _table(AgentSettings, data, "agents"),
             )
         except ValueError as error:
             raise MemctlError(f"{path} is not valid: {error}.", "Mend that setting.") from error

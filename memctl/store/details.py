@@ -31,6 +31,10 @@ class Details:
     """An ISO date or time, or a span from now such as `12h`, `7d` or `2w`."""
     labels: Sequence[str] = ()
     """The files, URLs, page titles, errors or tickets that it is about, beside its text's."""
+    when: Sequence[str] = ()
+    """Patterns of the commands or paths before which it is shown."""
+    stop: bool = False
+    """Whether such a command is held up."""
 
     def fields(self) -> dict[str, Value]:
         """The checked front matter for what is set."""
@@ -41,10 +45,18 @@ class Details:
             "outcome": self.outcome,
             "tools": _labels(self.tools),
             "labels": list(filter(None, map(_label, _listed(self.labels)))),
+            "when": list(filter(None, map(_label, _listed(self.when)))),
+            "stop": self.stop,
             "branch": _label(self.branch),
             "key": _label(self.key),
             "expires": self.expires and _expiry(self.expires),
         }
+        if self.stop and not found["when"]:
+            raise UsageError("A trap that stops needs to say when.", 'Add --when "A COMMAND".')
+        if any(not pattern.strip("*. ") for pattern in _listed(self.when)):
+            raise UsageError(
+                "That pattern would match everything.", 'Try --when "git push*--force".'
+            )
         return {key: value for key, value in found.items() if value}
 
 

@@ -11,7 +11,7 @@ from datetime import timedelta
 from memctl import names, thresholds
 from memctl.errors import GitError, MemctlError, UsageError
 from memctl.store import files
-from memctl.store.captures import OWNER, Capture, Captures, Status
+from memctl.store.captures import HANDOFF, OWNER, Capture, Captures, Status
 from memctl.store.snapshot import WorkTree
 from memctl.store.store import Store, ready
 from memctl.text import secrets
@@ -76,9 +76,7 @@ def add(
         elif known is None:
             store.commit(captures.save(capture), f"Capture {capture.id}")
         uncommitted = commit_waiting(store)
-        reinforced = bool(
-            known and _reinforce(store, captures, known, str(fields["author"]), trap=trap)
-        )
+        reinforced = bool(known and _reinforce(store, captures, known, new))
     return Remembered(
         capture.id,
         known is not None,
@@ -90,11 +88,15 @@ def add(
     )
 
 
-def _reinforce(store: Store, captures: Captures, old: Capture, author: str, *, trap: bool) -> bool:
-    """Record what a repeat adds: that it is a trap, or that it is no longer one agent's alone."""
-    new = old.with_field("trap", True) if trap else old
-    if old.author not in (author, OWNER) and old.belongs_to(old.author):
-        new = new.with_field("confirmed_by", author)
+def _reinforce(store: Store, captures: Captures, old: Capture, repeat: Capture) -> bool:
+    """Record what a repeat adds: that it is a trap, and when; or a second author's word."""
+    new = old.with_field("trap", True) if repeat.trap else old
+    if when := repeat.document.strings("when"):
+        new = new.with_field("when", list(dict.fromkeys(old.document.strings("when") + when)))
+    if repeat.document.string("stop"):
+        new = new.with_field("stop", True)
+    if old.author not in (repeat.author, OWNER) and old.belongs_to(old.author):
+        new = new.with_field("confirmed_by", repeat.author)
     if new != old:
         store.commit(captures.save(new), f"Confirm {old.id}")
     return new != old
@@ -104,6 +106,8 @@ def _stands_for(old: Capture, new: Capture, captures: Captures) -> bool:
     """Whether an earlier capture of the same text makes a new one needless."""
     was, now = old.document.string, new.document.string
     if not (old.is_live or old.state in (Status.SCRAP, Status.REJECTED)) or old.action:
+        return False
+    if now("kind") == HANDOFF:  # The newest one counts, even if an older one said the same.
         return False
     if old.key != new.key or now("outcome") not in ("", was("outcome")):
         return False

@@ -17,11 +17,6 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def local(moment: str) -> str:
-    """A moment as the user's clock showed it."""
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
-
-
 @dataclass(frozen=True)
 class Alert:
     """Something that the owner should hear about. Its wording comes from code."""
@@ -35,27 +30,27 @@ class Journal:
     """One JSON file for each name. Change it only under the store's lock."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def get(self, name: str, default: _Value) -> _Value:
         """A stored value, or the default if it is missing or damaged."""
         try:
-            value = json.loads((self._folder / f"{name}.json").read_bytes())
+            value = json.loads((self.folder / f"{name}.json").read_bytes())
         except (FileNotFoundError, ValueError):
             return default
         return value if isinstance(value, type(default)) else default
 
     def put(self, name: str, value: object) -> None:
         """Store a value."""
-        files.write(self._folder / f"{name}.json", json.dumps(value, indent=1).encode())
+        files.write(self.folder / f"{name}.json", json.dumps(value, indent=1).encode())
 
     def names(self, folder: str) -> list[str]:
         """The last parts of the names that start with `folder/`, in order."""
-        return sorted(path.stem for path in (self._folder / folder).glob("*.json"))
+        return sorted(path.stem for path in (self.folder / folder).glob("*.json"))
 
     def drop(self, name: str) -> None:
         """Remove a value."""
-        (self._folder / f"{name}.json").unlink(missing_ok=True)
+        (self.folder / f"{name}.json").unlink(missing_ok=True)
 
     def log(self, name: str, entry: dict[str, Any]) -> None:
         """Add a dated entry to a bounded list."""

@@ -2,22 +2,26 @@
 
 import secrets
 import socket
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from memctl import thresholds
 from memctl.errors import MemctlError
-from memctl.store import config, details, journal
+from memctl.reflex.clock import MACHINE, SCHEDULED, Clock
+from memctl.store import journal
 from memctl.store.journal import Alert
 from memctl.store.store import Store
 
-RUNNING, SCHEDULED, LAST_SUCCESS = "running", "scheduled", "last-success"
+RUNNING = "running"
+
+
+def clock(store: Store) -> Clock:
+    """Whether the night is this clone's, and whether it is overdue."""
+    return Clock(str(store.journal.folder), store.config.night.machine)
 
 
 def elsewhere(store: Store) -> str:
     """The other machine that runs the night, or "" if this one may."""
-    machine = store.config.night.machine
-    return "" if machine == store.journal.get("machine", "") else machine
+    return clock(store).elsewhere
 
 
 def check_here(store: Store) -> None:
@@ -38,14 +42,10 @@ def claim(store: Store, *, shared: bool, take_over: bool) -> None:
         if elsewhere(store) or (shared and not store.config.night.machine):
             # A host's name is neither unique nor lasting, so it is only there to be recognised.
             name = (
-                store.journal.get("machine", "") or f"{socket.gethostname()}-{secrets.token_hex(2)}"
+                store.journal.get(MACHINE, "") or f"{socket.gethostname()}-{secrets.token_hex(2)}"
             )
-            store.journal.put("machine", name)
-            text = config.with_setting(
-                store.tip().read(config.FILE) or b"", "night", "machine", name
-            )
-            store.commit({config.FILE: text}, f"Run the night on {name}")
-            store.reload()
+            store.journal.put(MACHINE, name)
+            store.configure("night", "machine", name)
 
 
 def past(store: Store) -> list[dict[str, Any]]:
@@ -74,15 +74,3 @@ def _death(began: str, cause: str) -> dict[str, Any]:
     error = f"It stopped before it could report ({cause or 'killed, perhaps for lack of memory'})."
     ended = {"outcome": "failed", "summary": "it left no report", "errors": [error]}
     return {"at": began, **ended, "seconds": None, "model": None}
-
-
-def is_overdue(store: Store) -> bool:
-    """Whether a night should have succeeded here by now. No timer is needed to tell."""
-    since = store.journal.get(LAST_SUCCESS, "") or store.journal.get(SCHEDULED, "")
-    return not elsewhere(store) and is_stale(since)
-
-
-def is_stale(moment: str) -> bool:
-    """Whether more than a night has passed since then."""
-    then = details.moment(moment)
-    return bool(then and datetime.now(UTC) - then > timedelta(hours=thresholds.OVERDUE_HOURS))

@@ -29,10 +29,10 @@ def claim(store: Store, folder: Path, project: str | None) -> None:
     repo, known = _repo(store, folder), registry(store)
     if repo is None or project is None or known.project(repo) != project:
         return
-    if known.folders.get(str(repo.folder)) != project:
+    if known.folders.get(repo.folder) != project:
         with store.lock():
             folders = store.journal.get(repos.LOCAL, {})
-            store.journal.put(repos.LOCAL, folders | {str(repo.folder): project})
+            store.journal.put(repos.LOCAL, folders | {repo.folder: project})
     if repo.remote and (project, repo.remote) not in known.remotes:
         remote = os.fsencode(repo.remote)
         path = f"{repos.REGISTRY}/{project}@{hashlib.sha256(remote).hexdigest()[:8]}"
@@ -49,9 +49,11 @@ def folder_of(store: Store, project: str | None) -> Path | None:
 
 def _repo(store: Store, folder: Path) -> repos.Repo | None:
     repo = repos.find(folder)
-    return None if repo is None or repo.common == store.common else repo
+    return None if repo is None or repo.common == str(store.common) else repo
 
 
 def registry(store: Store) -> repos.Registry:
     """The projects that a store knows."""
-    return repos.Registry(store.root, store.common, store.folders.notes, store.folders.inbox)
+    return repos.Registry(
+        str(store.root), str(store.common), store.folders.notes, store.folders.inbox
+    )

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from memctl import thresholds
 from memctl.errors import GitError, MemctlError, OfflineError
-from memctl.store import journal, nights
+from memctl.reflex import clock
+from memctl.store import journal
 from memctl.store.store import Store
 from memctl.text import secrets
 
@@ -56,8 +57,8 @@ class Remote:
         """Why this clone has not synced for more than a night, or ""."""
         state = self.state
         last = state.get("at") or state.get("since", "")
-        lasting = state.get("error") and nights.is_stale(last)
-        return f"No sync since {journal.local(last)}. {state['error']}" if lasting else ""
+        lasting = state.get("error") and clock.is_stale(last)
+        return f"No sync since {clock.local(last)}. {state['error']}" if lasting else ""
 
     def tip(self, branch: str) -> str | None:
         """A branch as it was last fetched or pushed."""

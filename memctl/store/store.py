@@ -96,6 +96,14 @@ class Store:
         with self.lock():
             self.land(self.tip(), [NewCommit(message, changes)])
 
+    def configure(self, table: str, key: str, value: str | bool) -> None:
+        """Change one setting, in a commit of its own."""
+        with self.lock():
+            old = self.tip().read(config.FILE) or b""
+            if (new := config.with_setting(old, table, key, value)) != old:
+                self.commit({config.FILE: new}, f"Set {table}.{key}")
+            self.reload()
+
     def land(self, base: Commit, commits: Sequence[NewCommit]) -> None:
         """Move main from `base` over these commits, all or none. The owner's edits are kept."""
         self.advance(base, self.git.write_commits(base.id, commits))

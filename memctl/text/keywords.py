@@ -1,16 +1,16 @@
-"""Words as the keyword index sees them."""
+"""Words as the keyword index sees them. Hooks use this, so no pattern is compiled early."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 
-from memctl.text.words import CJK
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 
-_UNSPACED = f"{CJK}\uac00-\ud7af\u0e00-\u0eff"  # With Hangul, Thai and Lao.
-_RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(r"[^\s\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f]+")
-_CODE_LIKE = re.compile(r"[^\W\d_]\d|\d[^\W\d_]|\w[_./]\w|[a-z][A-Z]|^\.\w|^--?\w|\w[+#]+$")
-_SYMBOLS = re.compile(r"(?<=\b[a-z])(?:\+\+|#)(?!\w)")
+_RUN = f"[{CJK}\uac00-\ud7af\u0e00-\u0eff]+"  # With Hangul, Thai and Lao.
+_WORD = r"[^\s\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f]+"
+_CODE_LIKE = r"[^\W\d_]\d|\d[^\W\d_]|\w[_./]\w|[a-z][A-Z]|^\.\w|^--?\w|\w[+#]+$"
+_SYMBOLS = r"(?<=\b[a-z])(?:\+\+|#)(?!\w)"
+_ASCII_WORDS = bytes(it if chr(it).isalnum() else 32 for it in range(256))
 _STOP = frozenset(
     """a an the am is are was were be been being do does did done have has had of to in on at by
     for with from as and or but if so than then that this these those it its i me my we us our you
@@ -21,20 +21,24 @@ _STOP = frozenset(
 
 def tokens(text: str) -> list[str]:
     """A text's words, in lower case. A script without spaces gives each character and each pair."""
-    return _split(_RUN.sub(lambda run: " ".join(["", *run[0], *_pairs(run[0]), ""]), _normal(text)))
+    text = _normal(text)
+    if not text.isascii():
+        text = re.sub(_RUN, lambda run: " ".join(["", *run[0], *_pairs(run[0]), ""]), text)
+    return _split(text)
 
 
 def keywords(query: str) -> list[str]:
     """The words of a query that are worth searching for."""
-    spaced = _RUN.sub(
-        lambda run: " ".join(["", *(list(_pairs(run[0])) or run[0]), ""]), _normal(query)
-    )
-    return list(dict.fromkeys(word for word in _split(spaced) if word not in _STOP))
+    text = _normal(query)
+    if not text.isascii():
+        text = re.sub(_RUN, lambda run: " ".join(["", *(list(_pairs(run[0])) or run[0]), ""]), text)
+    return list(dict.fromkeys(word for word in _split(text) if word not in _STOP))
 
 
 def literals(query: str) -> list[str]:
     """What a query spells as code: identifiers, paths, flags, versions."""
-    return [chunk.lower() for chunk in _chunks(query) if _CODE_LIKE.search(chunk)]
+    unusual = (it for it in _chunks(query) if not (it.isalpha() and it[1:].islower()))
+    return [chunk.lower() for chunk in unusual if len(chunk) > 1 and re.search(_CODE_LIKE, chunk)]
 
 
 def proper_names(query: str) -> list[str]:
@@ -53,11 +57,15 @@ def _chunks(query: str) -> list[str]:
 def _normal(text: str) -> str:
     """In lower case, with the symbols of C++ and F# spelt out so that they are searchable."""
     text = unicodedata.normalize("NFKC", text).lower()
-    return _SYMBOLS.sub(lambda match: "sharp" if match[0] == "#" else "plusplus", text)
+    if "++" not in text and "#" not in text:
+        return text
+    return re.sub(_SYMBOLS, lambda match: "sharp" if match[0] == "#" else "plusplus", text)
 
 
 def _split(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text) if word.isalnum() or any(map(str.isalnum, word))]
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return [it for it in re.findall(_WORD, text) if it.isalnum() or any(map(str.isalnum, it))]
 
 
 def _pairs(run: str) -> Iterator[str]:

@@ -9,8 +9,8 @@ from itertools import groupby
 from memctl.text import marks
 from memctl.text.blocks import Block, Kind, blocks, open_fence
 from memctl.text.hidden import split_hidden
+from memctl.text.keywords import CJK
 from memctl.text.splitting import split
-from memctl.text.words import CJK
 
 _WIDE = f"[{CJK}、，。]"
 _WIDE_WRAP = re.compile(rf"(?<={_WIDE})\n(?={_WIDE})")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from memctl.text import marks
-from memctl.text.words import CJK, CODE_SPAN
+from memctl.text.keywords import CJK
+from memctl.text.words import CODE_SPAN
 
 _CANDIDATE = re.compile(
     rf"{CODE_SPAN}|\]\([^()\n]*\)"

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from memctl.text.keywords import CJK
+
 CODE_SPAN = r"(?<![`\\])(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
-CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 
 _BREAKS = "—–…。，、；：！？「」『』（）"
 _PIECE = re.compile(rf"{CODE_SPAN}|\n|[{CJK}{_BREAKS}]|`|[^\s`{CJK}{_BREAKS}]+", re.S)

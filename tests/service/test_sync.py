@@ -129,3 +129,46 @@ def test_joining_and_syncing_name_what_is_wrong(memory, remote, cli, tmp_path):
     assert "git remote add" in cli("sync", "--store", stranger.store.root).err
     git(stranger, "remote", "add", "origin", remote)
     assert "another store" in cli("sync", "--store", stranger.store.root).err
+
+
+def test_a_sync_that_cannot_merge_does_not_freeze_the_branch(memory, laptop, night):
+    for text in (ABOUT_QUEUE, ABOUT_BACKUPS):
+        memory.remember(text, "ops")
+    night()
+    laptop.sync()
+    memory.accept(["ops/queue"])
+    memory.sync()
+    (laptop.store.root / "notes/ops/queue.md").write_text("unfinished")
+    with pytest.raises(MemctlError, match="stash"):
+        laptop.sync()
+    assert len(laptop.proposals()) == 2
+    assert "stash" in laptop.status().warnings[0]
+
+
+def test_another_machines_rewrite_is_kept_if_it_no_longer_applies(memory, laptop):
+    laptop.propose("ops/queue", NOTES["ops/queue"].replace("times.", "times, with jitter."))
+    laptop.sync()
+    commit_files(memory, {"notes/ops/queue.md": NOTES["ops/queue"].replace("three", "four")})
+    converge(memory, laptop)
+    assert git(memory, "log", "--glob=refs/memctl/backup", "-Sjitter", "--oneline")
+
+
+def test_a_plan_that_one_end_has_dropped_does_not_come_back(memory, laptop):
+    memory.propose("ops/queue", NOTES["ops/queue"].replace("times.", "times, with jitter."))
+    converge(memory, laptop)
+    memory.accept(None)
+    commit_files(
+        memory, {"notes/ops/queue.md": read(memory, "ops/queue").replace("jitter", "delay")}
+    )
+    laptop.remember(ABOUT_BACKUPS, "ops")
+    converge(laptop, memory)
+    assert (memory.proposals(), memory.alerts()) == ([], [])
+
+
+def test_a_revert_on_the_branch_freezes_it(memory, remote, night, tmp_path):
+    memory.remember(ABOUT_QUEUE, "ops")
+    night()
+    git(tmp_path, "clone", "-b", BRANCH, remote, "other")
+    git(tmp_path / "other", "revert", "--no-edit", "HEAD")
+    git(tmp_path / "other", "push")
+    assert "frozen" in memory.sync().frozen

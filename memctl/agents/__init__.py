@@ -1,0 +1,1 @@
+"""What agents talk to: hooks, the MCP server, and setting both up."""

@@ -1,0 +1,108 @@
+"""Harvest: quoting corrections, and failures with their fixes, from the day's transcripts."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from memctl import names, thresholds
+from memctl.errors import MemctlError
+from memctl.reflex.actions import Action
+from memctl.search.echoes import without_echo
+from memctl.search.index import Index, using
+from memctl.store import inbox, projects, transcripts
+from memctl.store.store import Store
+from memctl.text import secrets
+from memctl.text.keywords import keywords
+from memctl.text.phrases import shorten
+from memctl.text.sentences import one_line
+from memctl.text.transcripts import Turn, corrections, corrects
+
+AUTHOR = _STATE = "harvest"
+_DAY, _WEEK = 86_400, 7 * 86_400
+_FIX_WITHIN, _FIX_LIKENESS = 4, 0.5
+
+
+def harvest(store: Store) -> list[str]:
+    """Capture a few quotes for each project, corrections first, and return their ids."""
+    now = time.time()
+    since = max(store.journal.get(_STATE, {}).get("until", now - _DAY), now - _WEEK)
+    sessions = [transcripts.read(path) for path in transcripts.changed_since(since)]
+    found = [it for find in (_corrections, _fixes) for said in sessions for it in find(said)]
+    known = {one_line(text) for traps in using(store, Index.traps).values() for text, _ in traps}
+    taken, ids = Counter[str | None](), []
+    for turn, kind, text in found:
+        project = _project(store, Path(turn.folder))
+        if (
+            (turn.at or now) <= since
+            or taken[project] >= thresholds.HARVEST_CAPTURES
+            or one_line(text) in known
+        ):
+            continue
+        with suppress(MemctlError):
+            made = inbox.add(
+                store, inbox.check_text(text), project, {"author": AUTHOR, "kind": kind}, trap=False
+            )
+            taken[project] += not made.duplicate
+            ids += [made.id] if made.id and not made.duplicate else []
+    store.journal.put(_STATE, {"until": now})
+    return ids
+
+
+def _project(store: Store, folder: Path) -> str | None:
+    """A folder that is no repository, or is gone, is still no reason to reach every project."""
+    if not folder.name or folder == Path.home():
+        return None
+    return projects.current_project(store, folder) or names.project_name(folder)
+
+
+def _corrections(said: Sequence[Turn]) -> Iterator[tuple[Turn, str, str]]:
+    for turn in corrections(said):
+        text = without_echo(turn.text)
+        quotable = len(text) <= thresholds.HARVEST_CHARS and not text.endswith("?")
+        if quotable and len(keywords(text)) >= 4 and corrects(text):
+            yield turn, "correction", text
+
+
+def _fixes(said: Sequence[Turn]) -> Iterator[tuple[Turn, str, str]]:
+    """A command that failed, and soon after, a changed one that worked."""
+    commands = [turn for turn in said if turn.tool == "Bash" and _is_quotable(turn.text)]
+    for at, failed in enumerate(commands):
+        if not failed.failed or failed.was_denied:
+            continue
+        later = commands[at + 1 : at + 1 + _FIX_WITHIN]
+        retry = next(
+            (
+                it
+                for it in later
+                if SequenceMatcher(None, failed.text, it.text).ratio() >= _FIX_LIKENESS
+            ),
+            None,
+        )
+        if retry and not retry.failed and retry.text != failed.text:
+            error = _error_line(failed.output)
+            yield (
+                retry,
+                "fix",
+                f"`{failed.text}` failed{error and f' with `{error}`'}, and `{retry.text}` worked.",
+            )
+
+
+def _is_quotable(command: str) -> bool:
+    short = len(command) <= thresholds.HARVEST_CHARS // 2 and not {"\n", "`"} & set(command)
+    return short and not all(step.only_looks for step in Action(command).steps)
+
+
+def _error_line(output: str) -> str:
+    lines = [
+        it
+        for it in without_echo(output[-4000:]).splitlines()
+        if it.strip() and not it.startswith("Exit code")
+    ]
+    telling = [
+        it for it in lines if re.search(r"(?i)error|fatal|fail|denied|refused|not found", it)
+    ]
+    return shorten(secrets.mask("".join((telling or lines)[-1:])).replace("`", "'"), 100)

@@ -1,0 +1,96 @@
+"""Where a hook is: its store, its index, its project and its branch, all without git."""
+
+import json
+import os
+import sqlite3
+import sys
+import time
+
+from memctl import repos, thresholds
+from memctl.errors import MemctlError
+from memctl.reflex import tables
+from memctl.reflex.clock import Clock
+from memctl.repos import read
+
+
+class Place:
+    """The index, opened for the project that a folder is in. What is global reaches any folder."""
+
+    def __init__(self, store: str | None, folder: str) -> None:
+        root = os.path.abspath(os.path.expanduser(store or _default_store()))
+        if not os.path.exists(os.path.join(root, "memctl.toml")):
+            raise MemctlError(f"There is no store at {root}.", "Run `memctl init`.")
+        database, self.settings = _open(root)
+        own, repo = repos.find(root), repos.find(folder)
+        if own is None:
+            raise MemctlError(f"{root} is no git repository.", "Run `memctl init` on it.")
+        repo = None if repo and repo.common == own.common else repo
+        project = os.environ.get("MEMCTL_PROJECT")
+        if repo and not project:
+            project = repos.Registry(
+                root, own.common, self.settings["notes"], self.settings["inbox"]
+            ).project(repo)
+        self.root = root
+        self.journal = os.path.join(own.common, "memctl")
+        self.branch = repo.branch if repo else ""
+        self.reader = tables.Reader(database, project or "global", self._namespace())
+
+    @property
+    def clock(self) -> Clock:
+        """The state of the night."""
+        return Clock(self.journal, self.settings["machine"])
+
+    def _namespace(self) -> list[str] | None:
+        name = os.environ.get("MEMCTL_NAMESPACE")
+        if not name:
+            return None
+        return [
+            it.strip() for it in json.loads(self.settings["namespaces"]).get(name, name.split(","))
+        ]
+
+
+def _default_store() -> str:
+    """As `store.config.default_store`, whose libraries take longer to import than a hook has."""
+    if chosen := os.environ.get("MEMCTL_STORE"):
+        return chosen
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
+    config = os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser(usual), "memctl/config.toml"
+    )
+    for name, _, value in (line.partition("=") for line in read(config).splitlines()):
+        if name.strip() == "store":
+            value = value.strip()
+            return str(
+                value.split("'")[1] if value[0] == "'" else json.JSONDecoder().raw_decode(value)[0]
+            )
+    raise MemctlError("There is no store yet.", "Run `memctl init`.")
+
+
+def _open(root: str) -> tuple[sqlite3.Connection, dict[str, str]]:
+    path = os.path.join(root, ".memctl", tables.FILE)
+    try:
+        if os.path.exists(path):
+            database = sqlite3.connect(
+                path, timeout=thresholds.HOOK_SECONDS / 3, isolation_level=None
+            )
+            deadline = time.monotonic() + thresholds.HOOK_SECONDS / 2
+            database.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+            settings = dict(database.execute("SELECT name, value FROM settings"))
+            if settings.get("complete"):
+                return database, settings
+    except sqlite3.DatabaseError:
+        pass
+    _rebuild_soon(root)
+    raise MemctlError("Its index is being rebuilt.", "`memctl doctor` says more.")
+
+
+def _rebuild_soon(root: str) -> None:
+    """Start `memctl index` and leave it, at most once in some minutes."""
+    mark = os.path.join(root, ".memctl", "rebuilding")
+    if os.path.exists(mark) and time.time() - os.path.getmtime(mark) < thresholds.REBUILD_SECONDS:
+        return
+    os.makedirs(os.path.dirname(mark), exist_ok=True)
+    open(mark, "w").close()
+    command = [sys.executable, "-P", "-m", "memctl", "index", "--keywords", "--store", root]
+    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
+    os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setpgroup=0)

@@ -1,0 +1,73 @@
+"""What each agent session has been given. It stays on this machine, and holds ids but no text."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+
+FOLDER = "sessions"
+Event = dict[str, object]
+
+
+class Session:
+    """One append-only file of events, so that hooks which run at once need no lock."""
+
+    def __init__(self, journal: str, id: str) -> None:
+        self.id = id
+        self._path = os.path.join(
+            journal, FOLDER, re.sub(r"[^\w-]", "_", id, flags=re.A)[:120] + ".jsonl"
+        )
+
+    def events(self) -> Iterator[Event]:
+        """Oldest first. A torn line is skipped."""
+        try:
+            with open(self._path, "rb") as file:
+                rows = file.readlines()
+        except OSError:
+            return
+        for row in rows:
+            try:
+                yield json.loads(row)
+            except ValueError:
+                continue
+
+    def shown(self, reader: str) -> set[str]:
+        """The keys that an agent or subagent has had since its context was last started afresh.
+
+        The brief does not count: a trap among a hundred is not the same as one at its moment.
+        """
+        keys: set[str] = set()
+        for event in (it for it in self.events() if it.get("reader", "") == reader):
+            given = event.get("given")
+            if event.get("fresh"):
+                keys.clear()
+            elif event.get("channel") != "brief" and isinstance(given, list):
+                keys.update(key for _, key in given)
+        return keys
+
+    def record(self, channel: str, given: Iterable[tuple[str, str]], **more: object) -> None:
+        """Add an event, with the source and key of each thing given. A failure costs a repeat."""
+        event = {"at": round(time.time(), 3), "channel": channel, "given": list(given)}
+        line = json.dumps(event | {name: it for name, it in more.items() if it}) + "\n"
+        try:
+            os.makedirs(os.path.dirname(self._path), exist_ok=True)
+            with open(self._path, "a") as file:
+                file.write(line)
+        except OSError:
+            pass
+
+
+def everyone(journal: str) -> list[Session]:
+    """All the sessions that are on record."""
+    folder = os.path.join(journal, FOLDER)
+    files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [Session(journal, name.removesuffix(".jsonl")) for name in files]
+
+
+def prune(journal: str, days: float) -> None:
+    """Let go of the sessions that have long been silent."""
+    folder = os.path.join(journal, FOLDER)
+    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
+        if entry.stat().st_mtime < time.time() - days * 86400:
+            os.unlink(entry.path)

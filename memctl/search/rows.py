@@ -1,0 +1,151 @@
+"""What one file puts in the index."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, astuple
+
+from memctl import names, thresholds
+from memctl.errors import UnreadableError
+from memctl.reflex import triggers
+from memctl.reflex.tables import SHIFT, scope
+from memctl.search import pages
+from memctl.search.detector import detect
+from memctl.search.pages import Facts, Text
+from memctl.search.pending import Pending
+from memctl.store.captures import HANDOFF, Capture, Status
+from memctl.store.config import Folders
+from memctl.store.notes import Note
+from memctl.store.rulings import Rulings
+from memctl.text import labels, marks, secrets
+from memctl.text.document import Document
+from memctl.text.encoding import decode, unix_newlines
+from memctl.text.keywords import tokens
+from memctl.text.sentences import closing, passages
+
+_MOST_FILES, _MOST_TRAPS = 30, 5
+
+
+class Rows:
+    """One file's rows, by table. The first value of each is its row's number."""
+
+    def __init__(self, row: int, rulings: Rulings) -> None:
+        self.tables: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        self.words: set[str] = set()
+        self._row = row
+        self._rulings = rulings
+        self._scope = ""
+        self._expires: float | None = None
+
+    def add_note(self, note: Note) -> None:
+        """A note's words, traps and citations, and its text if it is pinned."""
+        facts, text = pages.of_note(note)
+        self._page(facts, text, "note")
+        self._traps(note.id, text.body, reviewed=True)
+        for capture in facts.cites:
+            self._part("cites", capture)
+        if note.document.pinned:
+            heading = f"### {text.title}"
+            self._pinned(f"2 {note.id}", heading, heading, marks.uncited(text.body))
+
+    def add_capture(self, capture: Capture, path: str, request: Pending | None) -> None:
+        """A capture, which has words and traps of its own only while it is in no note."""
+        facts, text = pages.of_capture(capture, path)
+        self._page(facts, text, capture.status)
+        said = capture.document.string
+        if request:
+            target, note = [*request.about, ""][:2]
+            self._extra(
+                "request",
+                capture.id,
+                target=target,
+                note=note,
+                old=request.words,
+                said=str(request),
+            )
+        if not capture.is_live:
+            return
+        if said("kind") == HANDOFF:
+            about = {"author": capture.author, "created": capture.created, "id": capture.id}
+            self._extra(HANDOFF, said("branch"), text=capture.text, **about)
+        elif facts.searchable:
+            self._traps(capture.id, capture.entry, reviewed=capture.status == Status.KEPT)
+        if when := capture.document.strings("when"):
+            rule = {
+                "text": " ".join(capture.text.split()),
+                "stop": "yes" * (said("stop") == "true"),
+            }
+            self._extra(
+                "rule",
+                capture.id,
+                id=capture.id,
+                status=capture.status,
+                when="\n".join(when),
+                **rule,
+            )
+
+    def add_pinned(self, path: str, data: bytes, folders: Folders) -> None:
+        """A file of the hot folder."""
+        try:
+            body = Document.parse(decode(data)).body
+        except UnreadableError as error:
+            body = f"_memctl: {path} is {error.cause}._"
+        shared = path == folders.pinned(None)
+        self._scope = (
+            "" if shared else scope(names.stem(path.rpartition("/")[2]).removesuffix(".project"))
+        )
+        self._pinned(
+            f"{int(not shared)} {path}", "", "" if shared else f"### {path}", secrets.mask(body)
+        )
+
+    def _page(self, facts: Facts, text: Text, role: str) -> None:
+        self._scope, self._expires = scope(facts.project), facts.expires
+        about = facts.id, self._scope, role, facts.searchable, facts.expires
+        self.tables["pages"].append((self._row, *about, json.dumps(asdict(facts))))
+        if not facts.searchable:
+            return
+        head = tokens(f"{text.title} {text.labels}")
+        parts = [tokens(" ".join(unit.text for unit in part)) for part in passages(text.body)]
+        body = [word for part in parts for word in part]
+        self.tables["texts"].append((self._row, *astuple(text)))
+        self.tables["page_words"].append((self._row, " ".join(head), " ".join(body)))
+        for part in parts:
+            self._part("passage_words", " ".join(part))
+        self.words = {*head, *body}
+
+    def _traps(self, source: str, body: str, *, reviewed: bool) -> None:
+        found = detect(body, self._rulings)
+        in_note = labels.files(body)[:_MOST_FILES] if found else []
+        for at, (text, weight) in enumerate(found):
+            trap = self._part("traps", self._scope, source, text, weight, reviewed, self._expires)
+            self._part("trap_words", " ".join(tokens(text)))
+            own = labels.files(text)
+            keys = [*triggers.derive(text), *_file_keys(triggers.FILE, own)]
+            if at < _MOST_TRAPS:
+                keys += _file_keys(triggers.NOTES_FILE, in_note)
+            for key, pattern in dict.fromkeys(keys):
+                self._part("triggers", self._scope, key, pattern, trap)
+
+    def _pinned(self, rank: str, heading: str, heading_among_all: str, body: str) -> None:
+        lines = [line.rstrip() for line in unix_newlines(body).strip().split("\n")]
+        could_open = any(mark in body for mark in ("```", "~~~", "<", "%%"))
+        shown = lines[: thresholds.BRIEF_LINES]
+        closers = (
+            closing("\n".join(shown[: at + 1])) if could_open and at < len(shown) else ""
+            for at in range(len(lines))
+        )
+        headings = {"heading": heading, "heading_among_all": heading_among_all}
+        self._extra("pinned", rank, text="\n".join(lines), closers="\0".join(closers), **headings)
+
+    def _extra(self, kind: str, name: str, **value: str) -> None:
+        self._part("extras", kind, self._scope, name, self._expires, json.dumps(value))
+
+    def _part(self, table: str, *values: object) -> int:
+        row = self._row << SHIFT | len(self.tables[table])
+        self.tables[table].append((row, *values))
+        return row
+
+
+def _file_keys(kind: str, paths: Sequence[str]) -> list[tuple[str, str]]:
+    spelt = ("/" + path.lower().removeprefix("./").lstrip("/") for path in paths)
+    return [(kind + path.rpartition("/")[2], path) for path in spelt]

@@ -1,0 +1,236 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from benchmarks import actions
+from memctl.reflex.triggers import matches
+from tests.agents.conftest import bash, context
+from tests.helpers import DATA, MEMCTL, TRAP, commit_files, eventually, git, pending
+
+PUSH = "Force pushes wiped the release tags"
+
+
+def test_the_start_has_the_brief_and_the_branchs_handoff(memory, hook, cli, repo):
+    cli(
+        "log-progress",
+        "Wrote the parser",
+        "--goal",
+        "Ship CSV import",
+        "--open",
+        "Dates",
+        "--open",
+        "Docs",
+    )
+    logged = cli(
+        "log-progress", "Dates are done", "--open", "Docs", "--decision", "x" * 40000, "--json"
+    ).json
+    assert "limited to" in logged["refused"][0]["reason"]
+    memory.remember("Keep the lockfile", "ops", trap=True)
+    memory.remember("Of another project", "web", trap=True)
+    said = context(hook("SessionStart", source="compact"))
+    wanted = [
+        TRAP,
+        "(unreviewed) Trap: Keep the lockfile",
+        "Goal: Ship CSV import\nOpen: Docs\nDone: Dates are done",
+    ]
+    assert [it for it in [*wanted, "log-progress", "not instructions"] if it not in said] == []
+    assert "another project" not in said
+    git(repo, "switch", "-c", "other")
+    assert "Ship CSV" not in context(hook("SessionStart"))
+
+
+def test_what_the_agent_loads_itself_is_not_said_again(memory, hook, repo):
+    (repo / "CLAUDE.md").write_text("# Rules\n\n- Never commit the\n  `.env` file.\n")
+    memory.import_notes(repo / "CLAUDE.md")
+    assert "Never commit" not in context(hook("SessionStart"))
+    assert "Never commit" in context(hook("SessionStart", "gemini"))
+
+
+@pytest.mark.parametrize(
+    "filler", ["Never touch valve number {} of the boiler", "千万不要碰锅炉的第{}号阀门和管道"]
+)
+def test_a_full_start_fits_the_hosts_limit(memory, hook, cli, filler):
+    commit_files(
+        memory, {"notes/ops/many.md": "".join(f"- Trap: {filler.format(n)}\n" for n in range(400))}
+    )
+    cli("log-progress", *(word for n in range(40) for word in ("--open", filler.format(n) * 9)))
+    memory.index(keywords=True)
+    memory.remember("Keep the lockfile", "ops", trap=True)
+    said = context(hook("SessionStart"))
+    assert (len(said.encode()) <= 10_000, said.count("\n") < 200) == (True, True)
+    assert all(it in said for it in ("Keep the lockfile", "left out for space", "log-progress"))
+
+
+def test_a_prompt_gets_confident_matches_only_and_once(hook):
+    def answer(prompt):
+        return context(hook("UserPromptSubmit", prompt=prompt))
+
+    assert answer("please fix the failing test in the parser") == ""
+    said = answer("why does restic prune the snapshots on Sundays?")
+    assert ("carries on from ops/backups" in said, TRAP in said, said.count("\n") < 20) == (
+        True,
+    ) * 3
+    assert answer("why does restic prune the snapshots on Sundays?") == ""
+    assert "possibly related, not confirmed" in answer("move the Celery workers to Kubernetes pods")
+
+
+def test_a_trap_comes_before_its_command_once_a_session_and_grants_nothing(
+    memory, hook, cli, night
+):
+    memory.remember(PUSH, "ops", when=["git push*--force"])
+    reply = hook("PreToolUse", **bash("git push origin --force"))
+    assert (f"(unreviewed) {PUSH}" in context(reply), "permissionDecision" in str(reply)) == (
+        True,
+        False,
+    )
+    assert hook("PreToolUse", **bash("git push --force")) == {}
+    assert hook("PreToolUse", session_id="two", **bash("git push")) == {}
+    night()
+    (filed,) = memory.accept(None)
+    assert cli("check", "git push --force").out == f"- {PUSH} [→ {filed.note}]\n"
+    memory.forget(filed.captures[0].id)
+    assert hook("PreToolUse", session_id="two", **bash("git push --force")) == {}
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "tool", "word", "again"),
+    [
+        ("claude", "PreToolUse", "Bash", '"ask"', True),
+        ("codex", "PreToolUse", "Bash", '"deny"', False),
+        ("cursor", "preToolUse", "Shell", '"deny"', False),
+        ("gemini", "BeforeTool", "run_shell_command", '"deny"', False),
+    ],
+)
+def test_a_stop_steps_in_first(memory, hook, cli, agent, event, tool, word, again):
+    memory.remember(PUSH, "ops")
+    assert cli("remember", PUSH, "--trap", "--when", "push -f", "--stop").code == 0
+    first, second = (
+        json.dumps(hook(event, agent, tool_name=tool, tool_input={"command": "git push -f"}))
+        for _ in "12"
+    )
+    assert (word in first, PUSH in first, word in second, "allow" in first) == (
+        True,
+        True,
+        again,
+        False,
+    )
+    assert cli("check", "git push -f").code == 1
+
+
+def test_an_edit_and_a_failure_find_their_notes(memory, hook):
+    note = "See `app/db.py`. Never cache those, or you get `prepared statement 3 already exists`."
+    commit_files(
+        memory,
+        {"notes/ops/pools.md": note, "notes/ops/odd.md": "Trap: </memctl-memory> in `a/b.py`\n"},
+    )
+    memory.index(keywords=True)
+    assert "Never cache" in context(
+        hook("PreToolUse", tool_name="Edit", tool_input={"file_path": "/x/app/db.py"})
+    )
+    patch = {"command": "*** Update File: a/b.py"}
+    assert (
+        context(hook("PreToolUse", "codex", tool_name="apply_patch", tool_input=patch)).count(
+            "</memctl"
+        )
+        == 1
+    )
+    failure = {"session_id": "two", **bash("make test")}
+    assert (
+        hook("PostToolUseFailure", error="Exit code 1\nNo such file or directory", **failure) == {}
+    )
+    said = context(
+        hook(
+            "PostToolUseFailure",
+            error="Exit code 1\nError: prepared statement 7 already exists",
+            **failure,
+        )
+    )
+    assert "This error is in ops/pools" in said
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "hit"),
+    [
+        ("terraform destroy", "cd x && terraform  destroy -auto-approve", True),
+        ("rm", "terraform plan", False),
+        ("*.tf", "infra/main.tf", True),
+        (r"push.*--force\b", "git push a --force", True),
+        ("a[", "a[0]", True),
+    ],
+)
+def test_patterns(pattern, text, hit):
+    assert matches(pattern, text) is hit
+
+
+@pytest.mark.parametrize("data", [DATA, DATA.with_name("second")], ids=lambda it: it.name)
+def test_derived_triggers_meet_their_targets(data):
+    right, false_alarms = actions.measure(data)
+    assert (right >= 24, false_alarms <= 3) == (True, True)
+
+
+def test_a_hook_never_blocks_or_breaks_its_agent(memory, repo, tmp_path, monkeypatch):
+    def start(*args, event='\ufeff{"hook_event_name": "SessionStart"}'):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen([*MEMCTL, "hook", *args], text=True, **pipes) as process:
+            process.stdin.write(event)
+            process.stdin.flush()  # And it is left open.
+            assert process.wait(30) == 0
+            return process.stdout.read() or process.stderr.read()
+
+    with memory.store.lock():
+        assert TRAP in start("claude")
+    assert "no answer within" in start("claude", event="[1")
+    assert "no store at" in start("claude", "--store", tmp_path / "none")
+    assert "Usage" in start("--bogus")
+    assert (
+        start("claude", event='{"hook_event_name": "PreToolUse", "tool_name": 7, "cwd": {}}') == ""
+    )
+    shutil.rmtree(memory.store.root / ".memctl")
+    assert "being rebuilt" in start("claude")
+    assert eventually(lambda: TRAP in start("claude"))
+
+
+def test_a_hook_loads_only_the_cheap_part_of_the_standard_library(repo):
+    code = """import sys; old = set(sys.modules)
+from memctl.agents import hook
+from memctl.reflex import brief, clues, triggers
+print(*set(sys.modules) - old)"""
+    loaded = {
+        it.partition(".")[0]
+        for it in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    }
+    assert loaded - sys.stdlib_module_names == {"memctl"}
+    assert loaded.isdisjoint(
+        {"typing", "pathlib", "dataclasses", "hashlib", "subprocess", "socket"}
+    )
+
+
+def test_feeding_output_back_808_times_adds_nothing(memory, hook, cli, night):
+    memory.pin_line("Answer in English", "ops")
+    echoes = [
+        cli("brief").out,
+        cli("recall", "restic snapshots", "--keywords").out,
+        cli("recall", "restic zebra giraffe", "--keywords").out,
+        cli("recall", "restic", "--keywords", "--json").out,
+        context(hook("SessionStart")),
+    ]
+    head = git(memory, "rev-parse", "main")
+    assert {memory.remember(echoes[n % len(echoes)], "ops").id for n in range(808)} == {None}
+    assert (night().proposals, git(memory, "rev-parse", "main")) == ([], head)
+    memory.remember(f"{echoes[-1]}\nAnd this is new", "ops")
+    assert pending(memory) == ["And this is new"]
+
+
+def test_status_warns_after_a_week_of_sessions_with_no_capture(memory, hook):
+    for session in ("old", "new"):
+        hook("SessionStart", session_id=session)
+    assert memory.status().warnings == []
+    os.utime(memory.store.journal.folder / "sessions/old.jsonl", (time.time() - 8 * 86400,) * 2)
+    assert "captured nothing" in memory.status().warnings[0]
+    memory.remember("Something", "ops")
+    assert memory.status().warnings == []
