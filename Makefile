@@ -1,11 +1,12 @@
 # `make demo` and `make test` set up everything they need, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH ?= speed guard audit traps actions quality filing night
 
 # The multimodal library is not used, and takes a third of llama.cpp's compile time.
 export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
 
-.PHONY: demo test lint models bench lock
+.PHONY: demo test lint models bench soak lock
 
 demo: .venv/installed
 	$(BIN)/memctl demo
@@ -25,14 +26,18 @@ models: .venv/installed
 	$(BIN)/memctl model pull HuggingFaceTB/SmolLM2-135M-Instruct
 
 bench: models
-	@echo "This takes about 8 minutes on 2 cores, most of it in filing and the night."
-	for name in guard audit traps actions quality filing night; do $(BIN)/python benchmarks/$$name.py || exit; done
+	@echo "This takes about 20 minutes on 2 cores, most of it in embedding, filing and the night."
+	for name in $(BENCH); do $(BIN)/python benchmarks/$$name.py || exit; done
+
+soak: models
+	$(BIN)/pytest -q -n auto tests/soak --soak
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "The first set-up is slow: llama.cpp compiles for about 6 minutes on 2 cores,"
 	@echo "and then two small models (300 MB) are downloaded. Later runs skip both."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[llm,dev]"
+	$(BIN)/python -m compileall -q memctl
 	touch $@
 
 lock:

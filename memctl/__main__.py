@@ -1,5 +1,6 @@
 """The `memctl` command."""
 
+import gc
 import sys
 
 
@@ -10,9 +11,13 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
         return
+    gc.set_threshold(50_000)  # Start-up makes many objects, and no garbage.
     from memctl.cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # Nor is any worth looking for on the way out.
 
 
 if __name__ == "__main__":

@@ -26,6 +26,13 @@ class GitError(MemctlError):
     """Git refused or failed."""
 
 
+class NoRoomError(GitError):
+    """The disk is full."""
+
+    def __init__(self, folder: object) -> None:
+        super().__init__(f"There is no space left for {folder}.", "Free some, and try again.")
+
+
 class BusyError(MemctlError):
     """Another process holds what this one needs."""
 

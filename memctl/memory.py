@@ -3,16 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
-
-from memctl.review import sync
-from memctl.search import brief
-from memctl.store import setup
-from memctl.store.remote import Remote
-
-if TYPE_CHECKING:
-    pass
-
+from typing import Self
 
 from memctl.facade.capturing import Capturing
 from memctl.facade.editing import Editing
@@ -20,6 +11,10 @@ from memctl.facade.nightly import Nightly
 from memctl.facade.reading import Reading
 from memctl.facade.reviewing import Reviewing
 from memctl.facade.sharing import Sharing
+from memctl.review import sync
+from memctl.search import brief
+from memctl.store import setup
+from memctl.store.remote import Remote
 
 
 class Memory(Capturing, Reading, Editing, Reviewing, Sharing, Nightly):

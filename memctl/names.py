@@ -38,7 +38,8 @@ def slug(text: str, fallback: str = "note") -> str:
 
 def flaw(name: str) -> str | None:
     """Why a slash-separated name cannot be used inside a store."""
-    if any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c == "\\" for c in name):
+    odd = not name.isprintable() and {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, name))
+    if odd or "\\" in name:
         return "holds a backslash, a control character or bytes that are not UTF-8"
     for part in name.split("/"):
         if not part.strip() or part.startswith(".") or fold(part) == "git~1":

@@ -9,6 +9,8 @@ MAX_REWRITE_BYTES = 64 * 1024
 # Sizes
 MAX_CAPTURE_BYTES = 32 * 1024
 MAX_NOTE_BYTES = 1024 * 1024
+MAX_FILE_BYTES = 16 * MAX_NOTE_BYTES
+"""A larger file in the work tree is not even read."""
 MAX_HEADER_BYTES = 64 * 1024
 MAX_HEADER_DEPTH = 16
 MAX_SLUG_BYTES = 64
@@ -92,6 +94,8 @@ SERVER_SECONDS = 300.0
 
 # The store
 LOCK_SECONDS = 60.0
+SPARE_BYTES, AMPLE_BYTES = 16 << 20, 1 << 30
+"""The space that a change to main must leave free, and the space at which it is not worked out."""
 LOG_ENTRIES = 200
 TELLING_CHARS = 12
 """After a purge, other files with a sentence of it at least this long are named."""
@@ -120,6 +124,10 @@ CONFIDENT_COVERAGE = 0.7
 """By keywords alone, a confident hit has this share of the query."""
 CONFIDENT_SHARE = 0.85
 """A confident hit has this share of the best score."""
+PASSAGE_PAGES = 40
+"""How many of the best pages by BM25 are looked at passage by passage."""
+EXAMINE_NOW = 300
+"""A search looks for the traps of this many new notes. More are left to `index` or `brief`."""
 CANDIDATES = 100
 """How many pages keywords and whole-page vectors each put forward for a closer look."""
 REPEAT_DEPTH = 20
@@ -156,7 +164,7 @@ HOOK_SECONDS, REBUILD_SECONDS = 0.6, 300
 CONTEXT_BYTES = 9600
 """Agents take 10,000, of which the fence needs some."""
 TRAPS_SHOWN, TRAP_CHARS = 3, 1500
-ACTION_CHARS, ACTION_WORDS, PROMPT_WORDS, ERROR_WINDOWS = 8000, 24, 30, 60
+ACTION_CHARS, ACTION_WORDS, PROMPT_WORDS, ERROR_WINDOWS = 200_000, 24, 30, 60
 COMMON_TRAPS, COMMON_PAGES = 20, 30
 """A word that more traps, or more pages, of a project have is passed over."""
 TRIGGER_SCORE, NOTE_WORD = 1.8, 0.25
@@ -164,6 +172,8 @@ TRIGGER_SCORE, NOTE_WORD = 1.8, 0.25
 a word elsewhere in its note counts this."""
 TRIGGER_SPREAD = 1.5
 """A trap that scores this much less than the best is left out."""
+RULE_OVERLAP = 0.7
+"""A rule that no line cites holds while a passage of its note has this share of its words."""
 EXACT_WORD, UNKNOWN_WORD = 2.5, 0.5
 """In a prompt: what a ticket or identifier counts for, and a word that no page has."""
 CARRIES_ON, MAYBE_RELATED = (2.4, 0.6), (1.7, 0.45)

@@ -28,6 +28,10 @@ MODELS = hub.models_folder()
 HF_HOME = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="Run all of tests/soak, not a slice.")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):

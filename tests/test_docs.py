@@ -7,7 +7,7 @@ import pytest
 import typer.main
 
 from memctl import Memory
-from memctl.cli.app import app
+from memctl.cli.tree import build
 from tests.helpers import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -24,7 +24,7 @@ def commands(group, prefix=""):
 
 
 def test_every_command_and_flag_is_in_the_manual():
-    for name, command in commands(typer.main.get_command(app)):
+    for name, command in commands(typer.main.get_command(build())):
         assert f"`{name}" in REFERENCE
         shown = [param for param in command.params if not getattr(param, "hidden", False)]
         flags = [flag for param in shown for flag in param.opts if flag.startswith("--")]

@@ -63,7 +63,7 @@ class Moment:
 
     def _before(self) -> Json | None:
         traps = self._traps()
-        stops = [it for it in traps if it.stops and (self._dialect.CAN_ASK or self._is_new(it))]
+        stops = [it for it in traps if it.stops and not self._has_stopped(it)]
         if stops:
             again = "" if self._dialect.CAN_ASK else " If it is safe all the same, run it again."
             said = [
@@ -85,8 +85,9 @@ class Moment:
     def _traps(self) -> list[Trap]:
         from memctl.reflex import triggers
 
-        action = self._event.action
-        return triggers.hit(self._reader, action) if action else []
+        if (action := self._event.action) is None:
+            return []
+        return triggers.hit(action, self._reader, *self._place.readers_of(action.folders))
 
     def _warnings(self, traps: list[Trap]) -> list[str]:
         said = self._lines("action", list(filter(self._is_new, traps[: thresholds.TRAPS_SHOWN])))
@@ -119,6 +120,11 @@ class Moment:
 
     def _is_new(self, trap: Trap) -> bool:
         return lines.key(trap.text) not in self._shown
+
+    def _has_stopped(self, trap: Trap) -> bool:
+        """Whether it has refused once already, where the user cannot be asked."""
+        session = None if self._dialect.CAN_ASK else self._session
+        return bool(session and lines.key(trap.text) in session.shown(self._event.reader, "stop"))
 
     def _handoff(self) -> str:
         """What the last session on this branch left."""

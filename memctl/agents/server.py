@@ -137,6 +137,7 @@ def build(memory: Memory, project: str | None) -> MCPServer:
         MCPServer("memctl", instructions=_INSTRUCTIONS, log_level="WARNING"),
         Tools(memory, project),
     )
+    memory.keep_open()
     reading: Sequence[Callable[..., Json]] = tools.recall, tools.get, tools.list
     adding: Sequence[Callable[..., Json]] = (
         tools.remember,

@@ -17,7 +17,10 @@ from memctl.agents.dialects import DIALECTS
 from memctl.errors import MemctlError
 from memctl.store import files
 
-_OURS = re.compile(r"memctl'? hook (?:claude|codex|cursor|gemini)\b")
+_HOOK = r"memctl'? hook (?:claude|codex|cursor|gemini)\b"
+_WORD = r"""(?:'[^']*'|"'"|[^\s'";&|=])"""
+_OURS = re.compile(rf"(?:{_WORD}*|'[^']*|{_WORD}+ -P -m ){_HOOK}(?: --store {_WORD}+)?")
+"""A command that only runs the hook. One that does more is the owner's."""
 _TOOLS = {
     "claude": "Bash|Edit|MultiEdit|Write|NotebookEdit",
     "gemini": "run_shell_command|write_file|replace",
@@ -70,9 +73,8 @@ def _files(agent: str) -> tuple[Path, Path]:
     """Where its servers are, and where its hooks are."""
     home = _home(agent)
     if agent == "claude":
-        return Path(
-            os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"
-        ), home / "settings.json"
+        folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
+        return folder / ".claude.json", home / "settings.json"
     if agent == "gemini":
         return home / "settings.json", home / "settings.json"
     return home / ("config.toml" if agent == "codex" else "mcp.json"), home / "hooks.json"
@@ -123,9 +125,20 @@ def _set_server(settings: Any, agent: str, store: Path | None) -> None:
         if name not in settings:
             settings[name] = tomlkit.table(is_super_table=True) if agent == "codex" else {}
         entry = {"type": "stdio"} if agent == "claude" else {}
-        settings[name].setdefault("memctl", {}).update(entry, command=command, args=args)
+        if "memctl" in settings[name]:
+            old = settings[name]["memctl"]
+            old.update(entry, command=command, args=args + _own_options(old.get("args", [])))
+        else:
+            settings[name]["memctl"] = {**entry, "command": command, "args": args}
     elif settings.get(name, {}).pop("memctl", None) is not None and not settings[name]:
         del settings[name]
+
+
+def _own_options(args: list[str]) -> list[str]:
+    """Those with which the owner has confined the server."""
+    confining = "--namespace", "--project", "-p"
+    pairs = zip(["", *args], args, strict=False)
+    return [str(it) for last, it in pairs if last in confining or it.split("=")[0] in confining]
 
 
 def _set_hooks(settings: Any, agent: str, store: Path | None) -> None:
@@ -136,7 +149,9 @@ def _set_hooks(settings: Any, agent: str, store: Path | None) -> None:
         groups = hooks.get(event, [])
         if not isinstance(groups, list) or (wanted.get(event) in groups):
             continue
-        kept = [*filter(None, map(_without_ours, groups)), *filter(None, [wanted.get(event)])]
+        kept = [*filter(None, map(_without_ours, groups))]
+        if event in wanted and not re.search(_HOOK, json.dumps(kept)):
+            kept.append(wanted[event])
         if kept:
             hooks[event] = kept
         elif groups:
@@ -164,7 +179,9 @@ def _hooks(agent: str, store: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         )
 
 
-def _without_ours(group: dict[str, Any]) -> dict[str, Any] | None:
+def _without_ours(group: Any) -> Any:
+    if not isinstance(group, dict):  # As in Gemini's list of disabled hooks.
+        return group
     handlers = group.get("hooks", [group])
-    others = [it for it in handlers if not _OURS.search(str(it.get("command")))]
+    others = [it for it in handlers if not _OURS.fullmatch(str(it.get("command")))]
     return group if others == handlers else {**group, "hooks": others} if others else None

@@ -51,7 +51,7 @@ def setup(
             change.apply()
     if memory and not dry_run:
         _offer_harvest(memory, harvest, asks=asks and "claude" in agents)
-        memory.index(keywords=True)
+        memory.brief()  # This brings the index up to date for the hooks.
     if as_json:
         output.emit(
             {"agents": agents, "changed": [str(it.path) for it in changes], "dry_run": dry_run}

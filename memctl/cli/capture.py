@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import output
+from memctl.cli import output, quick
 from memctl.cli.editor import edit, keeping
 from memctl.cli.options import AsJson, OwnProject, StorePath, read_text
 from memctl.errors import UsageError
@@ -43,8 +43,6 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Capture something that you learned."""
-    memory = Memory(store)
-    project = project or memory.current_project()
     words = " ".join(text or [])
     typed = editor or (not text and sys.stdin.isatty())
     if typed:
@@ -52,9 +50,11 @@ def remember(
     elif not text or words == "-":
         words = read_text(Path("-"))
     with keeping(words if typed else ""):
-        result = memory.remember(
+        quick.remember(
             words,
             project,
+            store,
+            as_json=as_json,
             trap=trap,
             tags=tag or (),
             kind=kind,
@@ -63,24 +63,10 @@ def remember(
             labels=label or (),
             when=when or (),
             stop=stop,
-            branch=branch or memory.current_branch(),
+            branch=branch,
             key=key,
             expires=expires,
         )
-    if as_json:
-        output.emit(result)
-    elif result.id is None:
-        output.say("Nothing new: that text came from memctl itself.")
-    else:
-        lead = "Already remembered as " if result.duplicate else "Remembered "
-        fate = f", {result.status}" if result.duplicate else ""
-        output.say(lead, (result.id, "cyan"), f" ({result.project or 'global'}{fate})")
-    if result.proposal:
-        output.hint(f"It replaces {result.supersedes} once the owner accepts {result.proposal}.")
-    if result.masked:
-        output.hint("A secret in it was masked.")
-    if result.uncommitted:
-        output.warn(f"The text is saved, but its commit is pending. {result.uncommitted}")
 
 
 def pin(

@@ -1,9 +1,12 @@
 """`consolidate`, and the night's report."""
 
+import os
+from threading import TIMEOUT_MAX, Timer
 from typing import Annotated
 
 import typer
 
+from memctl import thresholds
 from memctl.cli import health, output, shapes
 from memctl.cli.audit import print_losses
 from memctl.cli.guard import print_violations
@@ -32,11 +35,13 @@ def consolidate(
     """Run the night: file the pending captures, and propose the result for review."""
     with progress_bar() as progress:
         memory = Memory(store, progress=progress, say=output.hint)
+        watchdog = _watchdog(memory.store.config.night.minutes if minutes is None else minutes)
         try:
             report = memory.consolidate(
                 dry_run=dry_run, language_models=not no_model, minutes=minutes
             )
         finally:
+            watchdog.cancel()
             if not dry_run:
                 courier.queue_digest(memory)
                 health.tell(memory, may_open=True)
@@ -49,6 +54,22 @@ def consolidate(
     for error in report.errors:
         output.warn(error)
     raise typer.Exit(1 if report.outcome in (Outcome.FAILED, Outcome.PARTIAL) else 0)
+
+
+def _watchdog(minutes: float) -> Timer:
+    """A model that hangs in native code cannot be interrupted, but a night may die anywhere."""
+
+    def give_up() -> None:
+        output.warn(
+            "The night is far past its time: a model may have hung. No capture is lost. "
+            "Run `memctl doctor`, or `memctl consolidate --no-model`."
+        )
+        os._exit(1)
+
+    timer = Timer(min((minutes + thresholds.GRACE_MINUTES) * 60, TIMEOUT_MAX), give_up)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def print_report(report: Report) -> None:

@@ -1,17 +1,18 @@
 """Printing. Note text is only ever text: no markup or escape sequence in it takes effect."""
 
+from __future__ import annotations
+
 import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.text import Text
+if TYPE_CHECKING:
+    from memctl.store.notes import Problem
 
-from memctl.store.notes import Problem
-
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _SHOWN_PROBLEMS = 20
 
 Part = str | tuple[str, str]
@@ -20,7 +21,9 @@ Part = str | tuple[str, str]
 
 def plain(text: str) -> str:
     """The text with each control character as a visible stand-in."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\ufeff", ""))
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROL, "\ufffd", text.replace("\r\n", "\n").replace("\ufeff", ""))
 
 
 def say(*parts: Part, error: bool = False) -> None:
@@ -28,6 +31,13 @@ def say(*parts: Part, error: bool = False) -> None:
     styled = (
         (plain(part), "") if isinstance(part, str) else (plain(part[0]), part[1]) for part in parts
     )
+    stream = sys.stderr if error else sys.stdout
+    if not stream.isatty():
+        print("".join(text for text, _ in styled), file=stream, flush=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
     Console(stderr=error, soft_wrap=True, highlight=False).print(Text.assemble(*styled))
 
 

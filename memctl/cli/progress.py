@@ -1,10 +1,8 @@
 """A progress bar on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
 
 from memctl.cli import output
 
@@ -16,6 +14,12 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     The bar appears with the first step, so it does not fight a download's bar. A log gets one
     line for each stage instead.
     """
+    if not sys.stderr.isatty():
+        yield _logger()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+
     console = Console(stderr=True)
     parts = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*parts, console=console, transient=True, redirect_stdout=False)
@@ -24,10 +28,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     def update(stage: str, done: int, total: int) -> None:
         if stage not in tasks:
             tasks[stage] = bar.add_task(stage, total=total)
-            if console.is_terminal:
-                bar.start()
-            elif total > 1:
-                output.hint(f"{stage} ({total:,})")
+            bar.start()
         bar.update(tasks[stage], completed=done)
 
     try:
@@ -35,3 +36,14 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def _logger() -> Callable[[str, int, int], None]:
+    stages: set[str] = set()
+
+    def log(stage: str, _: int, total: int) -> None:
+        if stage not in stages and total > 1:
+            output.hint(f"{stage} ({total:,})")
+        stages.add(stage)
+
+    return log

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from memctl.cli import filing, output, shapes
+from memctl.cli import filing, output, quick, shapes
 from memctl.cli.options import AnyProject, AsJson, OwnProject, StorePath, read_text
 from memctl.cli.progress import progress_bar
 from memctl.errors import MemctlError
+from memctl.facade.searching import Searching
 from memctl.memory import Memory
 from memctl.search import evaluation
-from memctl.search.hits import Hit, Recalled
 from memctl.text.phrases import counted, shorten
 
 _Keywords = Annotated[bool, typer.Option("--keywords", help="Keywords only: no embedder.")]
@@ -36,46 +36,14 @@ def recall(
 ) -> None:
     """Search notes and captures, by meaning and by keywords."""
     filters = {"kind": kind, "outcome": outcome, "author": author, "since": since, "until": until}
-    with progress_bar() as progress:
-        memory = Memory(store, progress=progress, say=output.hint)
-        words, tags = " ".join(query or []), tuple(tag or ())
-        found = memory.recall(words, project, limit, keywords=keywords, tags=tags, **filters)
-    if as_json:
-        answered = any(hit.confident for hit in found)
-        output.emit(
-            {"results": found, "answered": answered, "mode": found.mode, "notices": found.notices}
-        )
-    else:
-        _print_hits(found)
-
-
-def _print_hits(found: Recalled) -> None:
-    for notice in found.notices:
-        output.hint(notice)
-    for hit in filter(lambda hit: hit.confident, found):
-        _print_hit(hit)
-    others = [hit for hit in found if not hit.confident]
-    if len(others) == len(found):
-        output.say("Nothing answers this." + " These come closest:" * bool(others))
-    elif others:
-        output.say(("Possibly related:", "dim"))
-    output.columns([(hit.id, shorten(hit.title, 70)) for hit in others], "  ")
-
-
-def _print_hit(hit: Hit) -> None:
-    where = f"{hit.path}:{hit.line}" + ("" if hit.reviewed else ", unreviewed")
-    output.say((hit.id, "cyan"), "  ", (hit.title, "bold"), "  ", (where, "dim"))
-    for line in hit.sentences:
-        output.say("  ", ("[trap] " * line.trap, "yellow"), line.text)
-    for request in hit.pending:
-        output.say((f"  ({request})", "yellow"))
-    output.say()
+    options = {"limit": limit, "keywords": keywords, "tags": tuple(tag or ())}
+    quick.recall(" ".join(query or []), project, store, as_json=as_json, **options, **filters)
 
 
 def index(keywords: _Keywords = False, store: StorePath = None, as_json: AsJson = False) -> None:
     """Bring the search index up to date. It can be interrupted, and resumes."""
     with progress_bar() as progress:
-        result = Memory(store, progress=progress, say=output.hint).index(keywords=keywords)
+        result = Searching(store, progress=progress, say=output.hint).index(keywords=keywords)
     if as_json:
         output.emit(result)
         return

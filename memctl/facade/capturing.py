@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memctl import names, thresholds
 from memctl.facade.client import Client
 from memctl.search import brief
 from memctl.search.echoes import without_echo
-from memctl.search.index import using
+from memctl.search.opener import using
 from memctl.store import handoffs, inbox, keys, projects
 from memctl.store.captures import HANDOFF
 from memctl.store.details import Details
 from memctl.store.remote import Remote
 from memctl.text import secrets
-
-if TYPE_CHECKING:
-    pass
 
 
 class Capturing(Client):
@@ -35,7 +32,7 @@ class Capturing(Client):
         self._caller.check_sees(project)
         about = Details(**details)
         fields = {"author": self._caller.author, **about.fields()}
-        text = without_echo(inbox.check_text(text), self._pinned_lines)
+        text = self._without_echo(inbox.check_text(text))
         if not text:
             return inbox.Remembered(None, duplicate=True, project=project)
         with self.store.lock():
@@ -78,7 +75,7 @@ class Capturing(Client):
         last = using(
             self.store, lambda it: it.reader(project or names.GLOBAL).extras(HANDOFF, branch), ()
         )
-        sheet = handoffs.Sheet(last, lambda text: without_echo(text, self._pinned_lines))
+        sheet = handoffs.Sheet(last, self._without_echo)
         filed = sheet.fill(summary, goal, open_items, decisions)
         ids = [self.remember(text, project, kind=kind, branch=branch).id for kind, text in filed]
         expires = f"{thresholds.HANDOFF_DAYS}d"
@@ -88,6 +85,12 @@ class Capturing(Client):
         return handoffs.Logged(
             made.id if made else None, branch, list(filter(None, ids)), sheet.refused
         )
+
+    def _without_echo(self, text: str) -> str:
+        return without_echo(text, self._pinned_lines, self._traps_of)
+
+    def _traps_of(self, source: str) -> list[str]:
+        return [trap.text for trap in using(self.store, lambda it: it.traps_of(source), ())]
 
     def _pinned_lines(self) -> list[str]:
         pinned = using(self.store, lambda it: it.reader(None).extras("pinned"))

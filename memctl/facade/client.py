@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from memctl.choice import Choice
 from memctl.progress import Progress, Say, ignore
 from memctl.search import brief
+from memctl.search.opener import Opener
 from memctl.store import projects
 from memctl.store.caller import Caller
 from memctl.store.captures import Captures
@@ -38,6 +39,7 @@ class Client:
     ) -> None:
         self.store = Store(path)
         self._caller = Caller.of(self.store.config, author, namespace)
+        self._index = Opener(self.store)
         self._folder = Path(folder)
         self._progress, self._say = progress, say
         self._similarity: Similarity | None = None

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memctl.facade.client import Client
 from memctl.filing.casebook import Casebook
 from memctl.review import importer, purge
 from memctl.review.requests import Requested
 from memctl.store import inbox, pins
-
-if TYPE_CHECKING:
-    pass
 
 
 class Editing(Client):

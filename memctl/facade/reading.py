@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memctl.facade.client import Client
 from memctl.filing.casebook import Case, Casebook
@@ -13,9 +13,6 @@ from memctl.store import keys, nights
 from memctl.store.captures import Capture
 from memctl.store.git import Git
 from memctl.store.notes import Note
-
-if TYPE_CHECKING:
-    pass
 
 
 class Reading(Client):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from memctl.errors import MemctlError
 from memctl.facade.client import Client
@@ -12,9 +11,6 @@ from memctl.review.branch import Branch
 from memctl.review.proposal import Proposal, Refusal
 from memctl.store.captures import Capture
 from memctl.store.notes import project_of
-
-if TYPE_CHECKING:
-    pass
 
 
 class Reviewing(Client):

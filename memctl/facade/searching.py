@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from memctl import thresholds
 from memctl.facade.client import Client
-from memctl.models import crew
 from memctl.reflex import triggers
 from memctl.reflex.actions import Action
 from memctl.reflex.tables import Trap
 from memctl.search import brief
 from memctl.search.filters import Filters
 from memctl.search.hits import Recalled
-from memctl.search.index import Index, using
+from memctl.search.index import Index
 from memctl.search.recall import Indexed, Search
 
 if TYPE_CHECKING:
@@ -38,11 +37,19 @@ class Searching(Client):
         `filters` are `tags`, `kind`, `outcome`, `author`, `since` and `until`.
         """
         wanted = Filters(project, **filters)
-        return using(self.store, lambda it: self._search(it, keywords).recall(query, wanted, limit))
+        return self._index.using(
+            lambda it: self._search(it, keywords).recall(query, wanted, limit), traps=False
+        )
+
+    def keep_open(self) -> None:
+        """For a process that searches often: keep the index open, and watch for changes."""
+        self._index.keep_open()
 
     def index(self, *, keywords: bool = False) -> Indexed:
         """Bring the index up to date; with `keywords`, all but its vectors."""
-        return using(self.store, lambda it: self._search(it, keywords).complete())
+        return self._index.using(
+            lambda it: self._search(it, keywords).complete(), traps=not keywords
+        )
 
     def brief(self, project: str | None = None) -> brief.Brief:
         """The hot layer of a project, or of all."""
@@ -51,14 +58,14 @@ class Searching(Client):
             brief.write_copy(self.store, index)  # Main may have moved by hand.
             return brief.brief(self.store, index, project, self._caller.projects)
 
-        return using(self.store, compose)
+        return self._index.using(compose)
 
     def check(
         self, command: str, project: str | None = None, *, paths: Sequence[str] = ()
     ) -> list[Trap]:
         """The traps that a command, or an edit of some files, is about to hit."""
         action, seen = Action(command, list(paths)), self._caller.projects
-        found = using(self.store, lambda it: triggers.hit(it.reader(project, seen), action))
+        found = self._index.using(lambda it: triggers.hit(action, it.reader(project, seen)))
         return found[: thresholds.TRAPS_SHOWN]
 
     def _search(self, opened: Index, keywords: bool) -> Search:
@@ -66,6 +73,7 @@ class Searching(Client):
         return Search(self.store, self._caller, opened, load, self._progress)
 
     def _load_similarity(self) -> Similarity:
+        from memctl.models import crew
         from memctl.search.vectors import Similarity
 
         if self._similarity is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from memctl.errors import MemctlError
 from memctl.facade.client import Client
@@ -12,9 +11,6 @@ from memctl.review import sync
 from memctl.search import brief
 from memctl.store import nights
 from memctl.store.remote import Remote
-
-if TYPE_CHECKING:
-    pass
 
 
 class Sharing(Client):

@@ -18,9 +18,13 @@ class OnnxEmbedder:
 
     def __init__(self, name: str, model: Path, tokenizer: Path) -> None:
         self.name = name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # A sentence is too small to share. Callers use threads.
         try:
             self._tokenizer = Tokenizer.from_file(tokenizer).compile()
-            self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                model, options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # Neither library has a base class for its errors.
             raise ModelError(
                 f"The embedder {name} is damaged: {error}", "Run `memctl model pull --force`."

@@ -1,7 +1,6 @@
 """The scorer and the writer, in this process, through llama.cpp."""
 
 import ctypes
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -12,19 +11,18 @@ from llama_cpp import Llama
 
 from memctl import thresholds
 from memctl.errors import ModelError
-from memctl.models.roles import Question, Vectors
+from memctl.models.roles import Question, Vectors, cores
 
 _TEMPLATE_TOKENS = 16  # An upper bound on what a chat template adds around one message.
 
 
 def _load(name: str, path: Path, context: int) -> Llama:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:
         return Llama(
             str(path),
             n_ctx=context,
-            n_threads=cores,
-            n_threads_batch=cores,
+            n_threads=cores(),
+            n_threads_batch=cores(),
             n_gpu_layers=-1,
             use_mmap=False,  # llama.cpp repacks the weights, so a mapped file would count twice.
             verbose=False,

@@ -8,11 +8,12 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from memctl import names, thresholds
+from memctl import thresholds
 from memctl.errors import MemctlError
 from memctl.reflex.actions import Action
 from memctl.search.echoes import without_echo
-from memctl.search.index import Index, using
+from memctl.search.index import Index
+from memctl.search.opener import using
 from memctl.store import inbox, projects, transcripts
 from memctl.store.store import Store
 from memctl.text import secrets
@@ -35,7 +36,7 @@ def harvest(store: Store) -> list[str]:
     known = {one_line(text) for traps in using(store, Index.traps).values() for text, _ in traps}
     taken, ids = Counter[str | None](), []
     for turn, kind, text in found:
-        project = _project(store, Path(turn.folder))
+        project = projects.of_session(store, Path(turn.folder))
         if (
             (turn.at or now) <= since
             or taken[project] >= thresholds.HARVEST_CAPTURES
@@ -50,13 +51,6 @@ def harvest(store: Store) -> list[str]:
             ids += [made.id] if made.id and not made.duplicate else []
     store.journal.put(_STATE, {"until": now})
     return ids
-
-
-def _project(store: Store, folder: Path) -> str | None:
-    """A folder that is no repository, or is gone, is still no reason to reach every project."""
-    if not folder.name or folder == Path.home():
-        return None
-    return projects.current_project(store, folder) or names.project_name(folder)
 
 
 def _corrections(said: Sequence[Turn]) -> Iterator[tuple[Turn, str, str]]:
@@ -74,21 +68,18 @@ def _fixes(said: Sequence[Turn]) -> Iterator[tuple[Turn, str, str]]:
         if not failed.failed or failed.was_denied:
             continue
         later = commands[at + 1 : at + 1 + _FIX_WITHIN]
-        retry = next(
-            (
-                it
-                for it in later
-                if SequenceMatcher(None, failed.text, it.text).ratio() >= _FIX_LIKENESS
-            ),
-            None,
-        )
+        retry = next((it for it in later if _is_a_retry(failed.text, it.text)), None)
         if retry and not retry.failed and retry.text != failed.text:
             error = _error_line(failed.output)
-            yield (
-                retry,
-                "fix",
-                f"`{failed.text}` failed{error and f' with `{error}`'}, and `{retry.text}` worked.",
-            )
+            how = error and f" with `{error}`"
+            yield retry, "fix", f"`{failed.text}` failed{how}, and `{retry.text}` worked."
+
+
+def _is_a_retry(failed: str, later: str) -> bool:
+    """The same command on other files is other work."""
+    changed = set(failed.split()) ^ set(later.split())
+    other_files = changed and all(re.search(r"^[^-=]*(?:/|\.[a-z])", it) for it in changed)
+    return not other_files and SequenceMatcher(None, failed, later).ratio() >= _FIX_LIKENESS
 
 
 def _is_quotable(command: str) -> bool:

@@ -56,6 +56,7 @@ class Night:
             try:
                 self._begin()
                 self._sync(send=False)
+                self._chores()
                 self._work()
                 self._sync(send=True)
             except MemctlError as error:
@@ -85,6 +86,16 @@ class Night:
             self._offline = True
             self._report.notices.append(f"The night went on without its remote. {error}")
         nights.check_here(self._store)
+
+    def _chores(self) -> None:
+        """What may take long, and so is done without the lock."""
+        store = self._store
+        if self._report.dry_run:
+            return
+        if store.config.agents.harvest:
+            self._report.harvested = harvest.harvest(store)
+        store.git.tidy_up()
+        sessions.prune(str(store.journal.folder), thresholds.SESSION_DAYS)
 
     def _work(self) -> None:
         with self._store.lock():
@@ -130,9 +141,6 @@ class Night:
             self._report.fail(f"Some captures are saved but not committed, so they wait. {reason}")
         report.reopened = reconcile.reopen_missing(store)
         report.lost = reconcile.alert_lost_traps(store)
-        if store.config.agents.harvest:
-            report.harvested = harvest.harvest(store)
-        sessions.prune(str(store.journal.folder), thresholds.SESSION_DAYS)
         self._branch.check_movable()
         try:
             report.approved = standing.approve(store)

@@ -9,6 +9,7 @@ from memctl.models.crew import Crew
 from memctl.models.roles import Question, Writer
 from memctl.night.report import Report
 from memctl.search.vectors import Similarity
+from memctl.store import nights
 from memctl.store.cache import Cache
 from memctl.store.store import Store
 
@@ -70,6 +71,11 @@ class Staff:
         return self._loaded[language]
 
     def _load(self, language: bool) -> tuple[Crew, Similarity]:
+        if language and nights.keep_dying(self._store):
+            language = False
+            self._report.notices.append(
+                f"{thresholds.MAX_TRIES} nights in a row died, so no language model ran tonight."
+            )
         crew, cache = self._assemble(language), self._store.cache
         roles = {"embedder": crew.embedder, "scorer": crew.scorer, "writer": crew.writer}
         self._report.models |= {role: model.name for role, model in roles.items() if model}

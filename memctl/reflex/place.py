@@ -20,25 +20,37 @@ class Place:
         root = os.path.abspath(os.path.expanduser(store or _default_store()))
         if not os.path.exists(os.path.join(root, "memctl.toml")):
             raise MemctlError(f"There is no store at {root}.", "Run `memctl init`.")
-        database, self.settings = _open(root)
-        own, repo = repos.find(root), repos.find(folder)
-        if own is None:
+        self._database, self.settings = _open(root)
+        if (own := repos.find(root)) is None:
             raise MemctlError(f"{root} is no git repository.", "Run `memctl init` on it.")
-        repo = None if repo and repo.common == own.common else repo
-        project = os.environ.get("MEMCTL_PROJECT")
-        if repo and not project:
-            project = repos.Registry(
-                root, own.common, self.settings["notes"], self.settings["inbox"]
-            ).project(repo)
-        self.root = root
+        self.root, self._common, self._folder = root, own.common, folder
         self.journal = os.path.join(own.common, "memctl")
-        self.branch = repo.branch if repo else ""
-        self.reader = tables.Reader(database, project or "global", self._namespace())
+        self._repo = self._repo_at(folder)
+        self.branch = self._repo.branch if self._repo else ""
+        self.reader = self._reader_of(self._repo)
+
+    def readers_of(self, folders: list[str]) -> list[tables.Reader]:
+        """The index for any other repositories that these folders are in."""
+        found = (self._repo_at(os.path.join(self._folder, it)) for it in folders)
+        others = {repo.common: repo for repo in found if repo}
+        others.pop(self._repo.common if self._repo else "", None)
+        return list(map(self._reader_of, others.values()))
 
     @property
     def clock(self) -> Clock:
         """The state of the night."""
         return Clock(self.journal, self.settings["machine"])
+
+    def _repo_at(self, folder: str) -> repos.Repo | None:
+        repo = repos.find(folder)
+        return None if repo and repo.common == self._common else repo
+
+    def _reader_of(self, repo: repos.Repo | None) -> tables.Reader:
+        project = os.environ.get("MEMCTL_PROJECT")
+        if repo and not project:
+            folders = self.settings["notes"], self.settings["inbox"]
+            project = repos.Registry(self.root, self._common, *folders).project(repo)
+        return tables.Reader(self._database, project or "global", self._namespace())
 
     def _namespace(self) -> list[str] | None:
         name = os.environ.get("MEMCTL_NAMESPACE")
@@ -85,12 +97,12 @@ def _open(root: str) -> tuple[sqlite3.Connection, dict[str, str]]:
 
 
 def _rebuild_soon(root: str) -> None:
-    """Start `memctl index` and leave it, at most once in some minutes."""
+    """Start a command that mends the index, and leave it, at most once in some minutes."""
     mark = os.path.join(root, ".memctl", "rebuilding")
     if os.path.exists(mark) and time.time() - os.path.getmtime(mark) < thresholds.REBUILD_SECONDS:
         return
     os.makedirs(os.path.dirname(mark), exist_ok=True)
     open(mark, "w").close()
-    command = [sys.executable, "-P", "-m", "memctl", "index", "--keywords", "--store", root]
+    command = [sys.executable, "-P", "-m", "memctl", "brief", "--store", root]
     quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
     os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setpgroup=0)

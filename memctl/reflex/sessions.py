@@ -32,7 +32,7 @@ class Session:
             except ValueError:
                 continue
 
-    def shown(self, reader: str) -> set[str]:
+    def shown(self, reader: str, channel: str = "") -> set[str]:
         """The keys that an agent or subagent has had since its context was last started afresh.
 
         The brief does not count: a trap among a hundred is not the same as one at its moment.
@@ -43,7 +43,7 @@ class Session:
             if event.get("fresh"):
                 keys.clear()
             elif event.get("channel") != "brief" and isinstance(given, list):
-                keys.update(key for _, key in given)
+                keys.update(key for _, key in given if channel in ("", event.get("channel")))
         return keys
 
     def record(self, channel: str, given: Iterable[tuple[str, str]], **more: object) -> None:

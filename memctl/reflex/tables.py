@@ -9,19 +9,22 @@ from memctl import names
 
 FILE = "index-2.sqlite"  # A new layout takes a new name.
 SHIFT = 20
-"""A passage's or a trap's row is its page's row, then this many bits for its place in the page."""
+"""A trap's row is its page's row, then this many bits for its place in the page."""
 _TOKENIZER = "tokenize=\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'\""
 SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
     CREATE TABLE IF NOT EXISTS files (
         row INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp TEXT, digest BLOB,
-        problem TEXT
+        problem TEXT, examined INTEGER
     );
+    CREATE INDEX IF NOT EXISTS files_to_examine ON files (row) WHERE NOT examined;
     CREATE TABLE IF NOT EXISTS pages (
         row INTEGER PRIMARY KEY, id TEXT, scope TEXT, role TEXT, searchable INTEGER, expires REAL,
         facts TEXT
     );
-    CREATE INDEX IF NOT EXISTS pages_by_role ON pages (role, scope, id);
+    CREATE INDEX IF NOT EXISTS pages_by_role ON pages (role, scope, id, expires);
+    CREATE INDEX IF NOT EXISTS pages_by_id ON pages (id);
+    CREATE INDEX IF NOT EXISTS pages_to_search ON pages (scope, expires) WHERE searchable;
     CREATE TABLE IF NOT EXISTS texts (
         row INTEGER PRIMARY KEY, title TEXT, labels TEXT, body TEXT, first_line INTEGER
     );
@@ -31,7 +34,7 @@ SCHEMA = f"""
         row INTEGER PRIMARY KEY, scope TEXT, source TEXT, text TEXT, weight REAL, reviewed INTEGER,
         expires REAL
     );
-    CREATE INDEX IF NOT EXISTS traps_by_rank ON traps (scope, reviewed, weight DESC, source);
+    CREATE INDEX IF NOT EXISTS ranked ON traps (scope, reviewed, weight DESC, source, expires);
     CREATE TABLE IF NOT EXISTS triggers (
         row INTEGER PRIMARY KEY, scope TEXT, key TEXT, pattern TEXT, trap INTEGER
     );
@@ -43,11 +46,10 @@ SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS vectors (row INTEGER PRIMARY KEY, embedder TEXT, vector BLOB);
     CREATE TABLE IF NOT EXISTS vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE VIRTUAL TABLE IF NOT EXISTS page_words USING fts5(head, body, {_TOKENIZER});
-    CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(body, {_TOKENIZER});
     CREATE VIRTUAL TABLE IF NOT EXISTS trap_words USING fts5(body, {_TOKENIZER});
 """
 WHOLE = "files", "pages", "texts", "vectors", "page_words"
-PARTS = "cites", "traps", "triggers", "extras", "passage_words", "trap_words"
+PARTS = "cites", "traps", "triggers", "extras", "trap_words"
 """The tables with one row for a page, and those with a range of rows."""
 
 
@@ -88,10 +90,10 @@ class Reader:
         allowed = None if namespace is None else list(map(scope, namespace))
         both = [it for it in wanted if allowed is None or it in allowed] if wanted else allowed
         self._scopes = both and list(dict.fromkeys(both))
-        self.within = f"(expires IS NULL OR expires > {time.time()})"
+        listed = ", ".join(map(_literal, self._scopes or ()))
+        self.in_scope = "1" if self._scopes is None else f"scope IN ({listed})"
+        self.within = f"{self.in_scope} AND (expires IS NULL OR expires > {time.time()})"
         """SQL that holds for the rows which are in scope, and have not expired."""
-        if self._scopes is not None:
-            self.within += f" AND scope IN ({', '.join(map(_literal, self._scopes))})"
 
     def scopes(self) -> Sequence[str]:
         """The projects that it reads, the nearest first. "" is what is global."""

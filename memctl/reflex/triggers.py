@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from memctl import thresholds
-from memctl.reflex import lines
+from memctl.reflex import lines, rules
 from memctl.reflex.actions import Action, Step, words_of
 from memctl.reflex.tables import SHIFT, Reader, Trap
 from memctl.text import keywords
@@ -31,7 +31,7 @@ def derive(trap: str) -> Iterator[tuple[str, str]]:
     """The key and pattern of each command, flag and identifier that a trap warns of."""
     for span in re.finditer(r"`([^`]+)`", trap):
         words = [it for it in words_of(span[1]) if it != "sudo" and not re.match(_PLACEHOLDER, it)]
-        if not words or re.search(_CURE, trap[: span.start()].lower()):
+        if not words or re.search(_CURE, trap[max(span.start() - 30, 0) : span.start()].lower()):
             continue
         name = words[0].partition("=")[0]
         if re.fullmatch(_IDENTIFIER, name.rstrip(":")) and (
@@ -44,8 +44,16 @@ def derive(trap: str) -> Iterator[tuple[str, str]]:
     yield from ((WORD + it.lower(), "") for it in re.findall(r"\b[A-Z][A-Z_]{5,}\b", prose))
 
 
-def hit(reader: Reader, action: Action) -> list[Trap]:
+def hit(action: Action, *readers: Reader) -> list[Trap]:
     """The traps that an action is about to hit, the surest first."""
+    found = (trap for it in readers for trap in (*rules.hit(it, action), *_derived(it, action)))
+    once: dict[str, Trap] = {}
+    for trap in sorted(found, key=lambda it: not it.stops):
+        once.setdefault(lines.key(trap.text), trap)
+    return list(once.values())
+
+
+def _derived(reader: Reader, action: Action) -> list[Trap]:
     scores: dict[int, float] = {}
     for row, score in (*_by_files(reader, action), *_by_literals(reader, action)):
         scores[row] = max(score, scores.get(row, 0))
@@ -54,44 +62,7 @@ def hit(reader: Reader, action: Action) -> list[Trap]:
             scores[row] = scores.get(row, 0) + min(score, 2.0)
     enough = max(scores.values(), default=0) - thresholds.TRIGGER_SPREAD
     rows = sorted((row for row in scores if scores[row] >= enough), key=lambda row: -scores[row])
-    found = [
-        *_by_rules(reader, action),
-        *(it for row in rows[:20] for it in reader.traps("row = ?", row)),
-    ]
-    once: dict[str, Trap] = {}
-    for trap in sorted(found, key=lambda it: not it.stops):
-        once.setdefault(lines.key(trap.text), trap)
-    return list(once.values())
-
-
-def matches(pattern: str, text: str) -> bool:
-    """Whether a `when` is in a command or a path: as words with `*` wildcards, or as a regex."""
-    parts = (
-        r"\s+".join(map(re.escape, part.split(" "))) for part in pattern.strip("* ").split("*")
-    )
-    glob = (
-        r"(?<!\w)" * pattern[:1].isalnum() + ".*".join(parts) + r"(?!\w)" * pattern[-1:].isalnum()
-    )
-    try:
-        is_regex = re.search(r"\.[*+]|\\\w|^\^|\$$|\w\|\w", pattern)
-        return bool(re.search(glob, text, re.I) or (is_regex and re.search(pattern, text)))
-    except re.error:
-        return False
-
-
-def _by_rules(reader: Reader, action: Action) -> Iterator[Trap]:
-    quoting = action.steps and all(step.only_quotes and not step.written for step in action.steps)
-    texts = [] if quoting else [action.command, *action.paths]
-    for rule in reader.extras("rule"):
-        if any(matches(when, text) for when in rule["when"].split("\n") for text in texts if text):
-            query = f"""SELECT id FROM cites JOIN pages ON pages.row = cites.row >> {SHIFT}
-                WHERE capture = ?"""
-            home = reader.run(query, (rule["id"],)).fetchone()
-            if home or rule["status"] != "filed":  # Else the owner has deleted its line.
-                source = home[0] if home else rule["id"]
-                yield Trap(
-                    0, source, rule["text"], rule["status"] != "pending", stops=bool(rule["stop"])
-                )
+    return [trap for row in rows[:20] for trap in reader.traps("row = ?", row)]
 
 
 def _keyed(reader: Reader, key: str) -> list[tuple[int, str]]:

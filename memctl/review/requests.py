@@ -66,11 +66,11 @@ class Requests:
         """Supersede a capture, or the sentence of a note that has the words `old`."""
         target, sentence = self._target(id, old, like=text)
         fields: dict[str, Value] = {}
-        if isinstance(target, Capture) and details is None:
-            document = target.document
-            fields = {key: document.fields[key] for key in _INHERITED if key in document.fields}
+        if isinstance(target, Capture):
+            kept = ("when", "stop") if details else _INHERITED
+            fields = {key: it for key, it in target.document.fields.items() if key in kept}
             fields |= {"stop": fields["stop"] == "true"} if "stop" in fields else {}
-            if target.says(secrets.mask(text)):
+            if details is None and target.says(secrets.mask(text)):
                 raise MemctlError(f"{target.id} says that already.")
         trap |= target.trap if isinstance(target, Capture) else marks.has_trap_mark(sentence)
         fields |= details.fields() if details else {}

@@ -46,7 +46,9 @@ def sync_queued(store: Store) -> Synced | None:
             return None
         with _turn(store):
             queue.close()
-            return _converge(store, send=True)
+            synced = _converge(store, send=True)
+    store.git.tidy_up()  # No night may run on this machine.
+    return synced
 
 
 @contextmanager

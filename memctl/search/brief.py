@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from memctl.errors import MemctlError
 from memctl.reflex.brief import Composed
-from memctl.search.index import Index, using
+from memctl.search.index import Index
+from memctl.search.opener import Opener
 from memctl.store import files, nights
 from memctl.store.store import Store
 
@@ -31,11 +32,13 @@ def brief(
 def refresh(store: Store, only: Collection[str] | None = None) -> None:
     """Bring the index and `hot/traps.md` up to date. Both are derived, so this may fail."""
     with suppress(OSError, MemctlError):
-        using(store, lambda index: write_copy(store, index), only)
+        Opener(store).using(lambda index: write_copy(store, index), only, traps=only is None)
 
 
 def write_copy(store: Store, index: Index) -> None:
     """Write `hot/traps.md`, if it has changed."""
+    if index.unexamined:
+        return
     text = brief(store, index, None, None).text.encode()
     with suppress(OSError):
         if (checkout := store.checkout()) and store.view().read(store.folders.brief) != text:

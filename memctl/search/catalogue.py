@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from memctl import names
-from memctl.search.index import Index, using
+from memctl.search.index import Index
+from memctl.search.opener import using
 from memctl.search.pending import Pending, pending
 from memctl.store.captures import ID, Capture, Captures, Status
 from memctl.store.notes import Note, Notebook, Problem

@@ -1,6 +1,5 @@
 """Which sentences are traps: by the owner's ruling, else by their marks, else by the classifier."""
 
-import re
 from itertools import groupby
 
 from memctl import thresholds
@@ -8,10 +7,11 @@ from memctl.store.rulings import Rulings
 from memctl.text import classifier
 from memctl.text.blocks import Kind
 from memctl.text.keywords import CJK
+from memctl.text.patterns import regex
 from memctl.text.sentences import Sentence, sentences
 from memctl.text.traps import has_cue, is_label, is_order
 
-_CJK = re.compile(f"[{CJK}]{{4}}")
+_CJK = regex(f"[{CJK}]{{4}}")
 
 
 def weight(unit: Sentence, rulings: Rulings) -> float:

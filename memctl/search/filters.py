@@ -1,18 +1,19 @@
 """Narrowing a search to some pages."""
 
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from memctl import names
 from memctl.search import periods
+from memctl.search.index import Index
 from memctl.search.pages import Facts
 from memctl.search.periods import Period
 from memctl.store import details, history
 from memctl.store.caller import Caller
 from memctl.store.store import Store
 
+_GONE = Facts("", "", None, True, True, [], "", "", "", None, None, [])
+"""A page that another process has just replaced."""
 _ALWAYS = Period(datetime(1970, 1, 2, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC))
 
 
@@ -52,31 +53,56 @@ class Match:
     """The captures by which a note passes, newest first."""
 
 
+class _Unfiltered(Mapping[int, Match]):
+    """All the pages in some rows. A page's facts are read only if it comes near the top."""
+
+    def __init__(self, index: Index, rows: set[int]) -> None:
+        self._index = index
+        self._rows = rows
+        self._read: dict[int, Match] = {}
+
+    def __getitem__(self, row: int) -> Match:
+        if row not in self._read:
+            facts = self._index.facts("row", row).get(row) or _GONE
+            filed = self._index.facts("id", *facts.cites).values() if facts.cites else ()
+            self._read[row] = _match(facts, facts.time, list(filed))
+        return self._read[row]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def keys(self) -> set[int]:  # type: ignore[override]  # A set is much quicker to look in.
+        return self._rows
+
+
 def select(
-    store: Store,
-    caller: Caller,
-    pages: Mapping[int, Facts],
-    filters: Filters,
-    period: Period | None,
-) -> dict[int, Match]:
+    store: Store, caller: Caller, index: Index, filters: Filters, period: Period | None
+) -> Mapping[int, Match]:
     """The searchable pages that the caller may see, and that pass."""
+    rows = index.searchable(filters.project, caller.projects)
+    if filters == Filters(filters.project) and not period:
+        return _Unfiltered(index, rows)
+    pages = index.facts("searchable", True, False)
     details.check_outcome(filters.outcome)
-    now = time.time()
     captures = {facts.id: facts for facts in pages.values() if not facts.is_note}
     edited = _edited(store, period) if period else {}
     found = {}
-    for row, facts in pages.items():
-        visible = caller.sees(facts.project) and names.in_scope(facts.project, filters.project)
-        if not (visible and facts.searchable) or (facts.expires or now) < now:
-            continue
+    for row in rows & pages.keys():
+        facts = pages[row]
         filed = [captures[id] for id in facts.cites if id in captures]
         passing = [it for it in filed if _passes(it, it.time, filters, period)]
         when = facts.time or edited.get(facts.path)
         if passing or _passes(facts, when, filters, period):
-            passing.sort(key=lambda it: -(it.time or 0))
-            latest = max([when or 0, *(it.time or 0 for it in passing)])
-            found[row] = Match(facts, latest, [it.id for it in passing])
+            found[row] = _match(facts, when, passing)
     return found
+
+
+def _match(facts: Facts, when: float | None, filed: list[Facts]) -> Match:
+    filed.sort(key=lambda it: -(it.time or 0))
+    return Match(facts, max([when or 0, *(it.time or 0 for it in filed)]), [it.id for it in filed])
 
 
 def _passes(facts: Facts, when: float | None, filters: Filters, period: Period | None) -> bool:

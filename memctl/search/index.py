@@ -1,21 +1,17 @@
-"""The search index: derived from the files, and brought up to date before every search."""
+"""The search index, which is derived from the files."""
 
 import json
 import math
 import sqlite3
+import time
 from collections.abc import Callable, Collection
-from contextlib import closing, suppress
 from difflib import get_close_matches
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from memctl import thresholds
-from memctl.reflex.tables import FILE, SCHEMA, SHIFT, Reader, quoted
-from memctl.search.indexer import Indexer
+from memctl.reflex.tables import Reader, Trap, quoted
 from memctl.search.pages import Facts, Text
-from memctl.store.cache import cache_folder
 from memctl.store.notes import Problem
-from memctl.store.store import Store
 
 _Result = TypeVar("_Result")
 
@@ -25,7 +21,37 @@ class Index:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._kept: dict[object, Any] = {}
+        self._version: tuple[int, int] | None = None
         self.notices: list[str] = []
+        self.unexamined = 0
+        """How many notes have yet to be looked through for traps."""
+
+    def kept(self, name: object, work: Callable[[], _Result]) -> _Result:
+        """A result that is worked out once for as long as the index does not change."""
+        version = (
+            self._database.execute("PRAGMA data_version").fetchone()[0],
+            self._database.total_changes,
+        )
+        if version != self._version:
+            self._version, self._kept = version, {}
+        if name not in self._kept:
+            self._kept[name] = work()
+        return cast(_Result, self._kept[name])
+
+    def searchable(self, project: str | None, namespace: Collection[str] | None) -> set[int]:
+        """The pages that a search within these can find now."""
+        within = self.reader(project, namespace).in_scope
+        query = f"""SELECT row, expires FROM pages INDEXED BY pages_to_search
+            WHERE searchable AND {within}"""
+
+        def read() -> tuple[set[int], list[tuple[int, float]]]:
+            rows = self._database.execute(query).fetchall()
+            return {row for row, _ in rows}, [it for it in rows if it[1]]
+
+        rows, expiring = self.kept(query, read)
+        expired = {row for row, expires in expiring if expires < time.time()}
+        return rows - expired if expired else rows
 
     def reader(self, project: str | None, namespace: Collection[str] | None = None) -> Reader:
         """The index as a hook reads it."""
@@ -40,10 +66,17 @@ class Index:
             found.setdefault(source, []).append((text, weight))
         return found
 
-    def facts(self) -> dict[int, Facts]:
-        """Every page's facts."""
-        rows = self._database.execute("SELECT row, facts FROM pages")
-        return {row: Facts(**json.loads(facts)) for row, facts in rows}
+    def traps_of(self, source: str) -> list[Trap]:
+        """The traps of one note or capture."""
+        rows = self.facts("id", source)
+        return [trap for row in rows for trap in self.reader(None).traps_of(row)]
+
+    def facts(
+        self, column: Literal["row", "id", "searchable"], *values: object
+    ) -> dict[int, Facts]:
+        """The facts of the pages that have one of these values."""
+        query = f"SELECT row, facts FROM pages WHERE {column} IN ({','.join('?' * len(values))})"
+        return {row: Facts(**json.loads(it)) for row, it in self._database.execute(query, values)}
 
     def problems(self) -> list[Problem]:
         """The notes that are skipped or only partly read."""
@@ -59,16 +92,19 @@ class Index:
         """BM25's term frequency in each page that has the word: about 1 for one mention."""
         query = "SELECT rowid, -bm25(page_words, ?, 1) FROM page_words WHERE page_words MATCH ?"
         found = dict(self._database.execute(query, (thresholds.TITLE_WEIGHT, quoted(word))))
-        (total,) = self._database.execute("SELECT count(*) FROM texts").fetchone()
+        counting = "SELECT count(*) FROM pages INDEXED BY pages_to_search WHERE searchable"
+        (total,) = self.kept(counting, lambda: self._database.execute(counting).fetchone())
         # FTS5 has multiplied by a rarity that is nil for a word in half the pages. Take it out.
         rarity = math.log(max(total - len(found) + 0.5, 0.5) / (len(found) + 0.5))
         return {row: score / (rarity if rarity > 0 else 1e-6) for row, score in found.items()}
 
-    def passages(self, word: str) -> list[tuple[int, int]]:
-        """The page and place of each passage with the word."""
-        query = "SELECT rowid FROM passage_words WHERE passage_words MATCH ?"
+    def passages(self, word: str, rows: Collection[int]) -> list[tuple[int, int]]:
+        """The page and place of each passage with the word, among some pages."""
+        query = f"""SELECT rowid, highlight(page_words, 1, '!', '') FROM page_words
+            WHERE page_words MATCH ? AND +rowid IN ({",".join(map(str, rows))})"""
+        found = self._database.execute(query, (quoted(word),))
         return [
-            divmod(row, 1 << SHIFT) for (row,) in self._database.execute(query, (quoted(word),))
+            (row, at) for row, body in found for at, it in enumerate(body.split("\n")) if "!" in it
         ]
 
     def spellings(self, word: str) -> list[str]:
@@ -86,59 +122,17 @@ class Index:
         whole = [it for it in near if word in it and len(word) > thresholds.TYPO_LETTERS]
         return [*sorted(swaps.intersection(near)), *close, *sorted(whole, key=len)[:5]]
 
-    def vectors(self, embedder: str) -> dict[int, bytes]:
-        """The whole-page vectors that this embedder has made."""
-        query = "SELECT row, vector FROM vectors WHERE embedder = ?"
-        return dict(self._database.execute(query, (embedder,)))
+    def vectors(self, embedder: str) -> tuple[list[int], bytearray]:
+        """The rows for which this embedder has made a vector, and those vectors end to end."""
+        rows, data = [], bytearray()
+        for row, vector in self._database.execute(
+            "SELECT row, vector FROM vectors WHERE embedder = ?", (embedder,)
+        ):
+            rows.append(row)
+            data += vector
+        return rows, data
 
     def keep_vector(self, row: int, embedder: str, vector: bytes) -> None:
         """Store a page's vector, unless the page has changed meanwhile."""
         query = "INSERT OR REPLACE INTO vectors SELECT row, ?, ? FROM texts WHERE row = ?"
         self._database.execute(query, (embedder, vector, row))
-
-
-def using(
-    store: Store, work: Callable[[Index], _Result], only: Collection[str] | None = None
-) -> _Result:
-    """Do some work on the up-to-date index. With `only`, no other files are looked at for changes.
-
-    A damaged index is built again, and one that cannot be written is built in memory.
-    """
-
-    def attempt(path: Path | str, notice: str = "") -> _Result:
-        with closing(_connect(path)) as database:
-            Indexer(database, store).update(only)
-            index = Index(database)
-            index.notices += filter(None, [notice])
-            return work(index)
-
-    try:
-        folder = cache_folder(store.root)
-    except OSError as error:
-        return attempt(
-            ":memory:", f"The index cannot be kept ({error}), so the files were read afresh."
-        )
-    try:
-        return attempt(folder / FILE)
-    except (sqlite3.DatabaseError, UnicodeDecodeError, json.JSONDecodeError) as error:
-        if not isinstance(error, sqlite3.OperationalError) or "fts5" in str(error):
-            with suppress(OSError, sqlite3.OperationalError):
-                for path in folder.glob("index-*"):
-                    path.unlink()
-                notice = "The index was damaged, and has been rebuilt from the files."
-                return attempt(folder / FILE, notice)
-        notice = f"The index cannot be used ({error}), so the files were read afresh."
-        return attempt(":memory:", notice)
-
-
-def _connect(path: Path | str) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=thresholds.LOCK_SECONDS, isolation_level=None)
-    try:
-        database.execute("PRAGMA synchronous = NORMAL")
-        if not database.execute("PRAGMA user_version").fetchone()[0]:
-            database.execute("PRAGMA journal_mode = WAL")
-            database.executescript(f"BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = 1; COMMIT;")
-    except sqlite3.Error:
-        database.close()
-        raise
-    return database

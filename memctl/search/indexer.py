@@ -7,9 +7,11 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from memctl import names
 from memctl.reflex.tables import PARTS, SHIFT, WHOLE
+from memctl.search.pending import request_of
 from memctl.store import rulings
 from memctl.store.captures import Capture, Captures
 from memctl.store.notes import Notebook
@@ -18,10 +20,12 @@ from memctl.store.snapshot import Snapshot
 from memctl.store.store import Store
 from memctl.text import classifier
 
+if TYPE_CHECKING:
+    from memctl.search.rows import Rows
+
 _BATCH = 500
 _COLUMNS = {
     "page_words": "(rowid, head, body)",
-    "passage_words": "(rowid, body)",
     "trap_words": "(rowid, body)",
 }
 
@@ -38,36 +42,44 @@ class Indexer:
 
     def update(self, only: Collection[str] | None = None) -> None:
         """Take in what has changed. With `only`, look at just those files, if the rest is there."""
-        if only is not None and self._settings.get("complete"):
+        if only is not None and self._settings.get("scanned"):
             self._take_all(list(only), {})
             return
         self._apply_rulings()
-        folders, files = self._folders, self._files
-        notes = (
-            it
-            for it in files.paths(folders.notes)
-            if names.is_markdown(it) and not folders.is_own(it)
-        )
-        hot = (
-            it for it in files.paths(folders.hot) if names.is_markdown(it) and it != folders.brief
-        )
-        stamps = files.stamps(
-            [*notes, *hot, *files.paths(folders.inbox), *files.paths(folders.archive)]
-        )
-        known = {
-            os.fsdecode(path): stamp
-            for path, stamp in self._database.execute("SELECT path, stamp FROM files")
-        }
-        stale = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp]
-        self._take_all(sorted(known.keys() - stamps.keys()) + stale, stamps)
+        folders = self._folders
+        searched = [folders.notes, folders.hot, folders.inbox, folders.archive]
+        stamps = self._files.stamps(["."] if folders.notes == "." else searched)
+        rows = self._database.execute("SELECT path, stamp FROM files")
+        known = {path.decode(errors="surrogateescape"): stamp for path, stamp in rows}
+        stale = (path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp)
+        gone = sorted(known.keys() - stamps.keys())
+        self._take_all(gone + sorted(filter(self._is_indexed, stale)), stamps)
         config = self._store.config
         self._set(
-            complete="yes",
+            scanned="yes",
             notes=folders.notes,
             inbox=folders.inbox,
             machine=config.night.machine,
             namespaces=json.dumps(config.namespaces),
         )
+
+    def find_traps(self, most: int | None = None) -> int:
+        """Examine the notes that are new to the index; or, if over `most`, say how many wait."""
+        query = """SELECT row, scope, id, body
+            FROM files JOIN pages USING (row) JOIN texts USING (row)
+            WHERE NOT examined LIMIT ?"""
+        (left,) = self._database.execute("SELECT count(*) FROM files WHERE NOT examined").fetchone()
+        if most is not None and left > most:
+            return int(left)
+        for _ in range(0, left, _BATCH):
+            with self._writing():
+                for row, *note in self._database.execute(query, (_BATCH,)).fetchall():
+                    rows = self._rows(row)
+                    rows.add_traps(*note)
+                    self._insert(rows)
+                    self._database.execute("UPDATE files SET examined = 1 WHERE row = ?", (row,))
+        self._set(complete="yes")
+        return 0
 
     @cached_property
     def _rulings(self) -> Rulings:
@@ -76,6 +88,12 @@ class Indexer:
     @cached_property
     def _notebook(self) -> Notebook:
         return Notebook(self._files, self._folders)
+
+    def _is_indexed(self, path: str) -> bool:
+        folders = self._folders
+        hot = path.startswith(f"{folders.hot}/") and path != folders.brief
+        is_text = names.is_markdown(path) and (hot or not folders.is_own(path))
+        return is_text or folders.holds_captures(path)
 
     def _apply_rulings(self) -> None:
         """Have the files read again whose traps a new ruling, or classifier, could change."""
@@ -105,10 +123,8 @@ class Indexer:
         """Bring one file's rows up to date, and return any words that it has brought."""
         run, key = self._database.execute, os.fsencode(path)
         digest = data is not None and hashlib.sha256(data).digest()
-        row, old = run("SELECT row, digest FROM files WHERE path = ?", (key,)).fetchone() or (
-            0,
-            None,
-        )
+        known = run("SELECT row, digest FROM files WHERE path = ?", (key,)).fetchone()
+        row, old = known or (0, None)
         if old == digest:
             run("UPDATE files SET stamp = ? WHERE row = ?", (stamp, row))
             return set()
@@ -116,16 +132,11 @@ class Indexer:
             self._drop(row)
         if data is None:
             return set()
-        row = (
-            run("INSERT INTO files VALUES (NULL, ?, ?, ?, '')", (key, stamp, digest)).lastrowid or 0
-        )
-        return self._add(row, path, data)
+        added = run("INSERT INTO files VALUES (NULL, ?, ?, ?, '', 1)", (key, stamp, digest))
+        return self._add(added.lastrowid or 0, path, data)
 
     def _add(self, row: int, path: str, data: bytes) -> set[str]:
-        from memctl.search.pending import request_of
-        from memctl.search.rows import Rows  # An index that is up to date needs no parser.
-
-        rows, folders = Rows(row, self._rulings), self._folders
+        rows, folders = self._rows(row), self._folders
         if folders.holds_captures(path):
             if capture := Capture.parse(path, data):
                 rows.add_capture(capture, path, request_of(capture, Captures(self._files, folders)))
@@ -133,16 +144,23 @@ class Indexer:
             rows.add_pinned(path, data, folders)
         else:
             note, problem = self._notebook.parse(self._notebook.id_at(path) or "", data)
-            if problem:
-                self._database.execute("UPDATE files SET problem = ? WHERE row = ?", (problem, row))
+            query = "UPDATE files SET problem = ?, examined = ? WHERE row = ?"
+            self._database.execute(query, (problem, note is None, row))
             if note:
                 rows.add_note(note)
+        self._insert(rows)
+        return rows.words
+
+    def _rows(self, row: int) -> "Rows":
+        from memctl.search.rows import Rows  # An index that is up to date needs none of that.
+
+        return Rows(row, self._rulings)
+
+    def _insert(self, rows: "Rows") -> None:
         for table, values in rows.tables.items():
             marks = ", ".join("?" * len(values[0]))
-            self._database.executemany(
-                f"INSERT INTO {table} {_COLUMNS.get(table, '')} VALUES ({marks})", values
-            )
-        return rows.words
+            query = f"INSERT INTO {table} {_COLUMNS.get(table, '')} VALUES ({marks})"
+            self._database.executemany(query, values)
 
     def _drop(self, row: int) -> None:
         for table in WHOLE:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from heapq import nlargest
 
 from memctl import thresholds
 from memctl.search.index import Index
@@ -49,8 +50,10 @@ def match(index: Index, query: str, rows: Collection[int], settings: SearchSetti
         for row, frequency in frequencies.items():
             bm25[row] += share * frequency
             result.coverage[row] = result.coverage.get(row, 0) + share
-        for passage in index.passages(spelling):
-            in_passage[passage] += share
+    closest = nlargest(thresholds.PASSAGE_PAGES, bm25, key=bm25.__getitem__)
+    for spelling, weight in result.weights.items():
+        for passage in index.passages(spelling, closest):
+            in_passage[passage] += weight / total
     best = {row: share for (row, _), share in sorted(in_passage.items(), key=lambda it: it[1])}
     result.score = {
         row: thresholds.BM25_SHARE * score + thresholds.PASSAGE_SHARE * best.get(row, 0)

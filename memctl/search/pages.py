@@ -8,10 +8,12 @@ from memctl.store import details
 from memctl.store.captures import HANDOFF, Capture, Status
 from memctl.store.notes import Note
 from memctl.text import marks, secrets
+from memctl.text.patterns import regex
 from memctl.text.phrases import opening_words
 
-_INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
-_FENCED = re.compile(r"^ *(```|~~~).*?^ *\1", re.M | re.S)
+_INLINE_TAG = regex(r"(?<!\S)#([^\W\d][\w/-]*)")
+_MAYBE_TAG = regex(r"#\w")
+_FENCED = regex(r"^ *(```|~~~).*?^ *\1", re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,15 @@ class Text:
 def of_note(note: Note) -> tuple[Facts, Text]:
     """A note, with the metadata that Obsidian, basic-memory and Claude Code give theirs."""
     document = note.document
-    prose = marks.without_code(_FENCED.sub("", document.body))
+    tagged = _MAYBE_TAG.search(document.body)
+    prose = marks.without_code(_FENCED.sub("", document.body)) if tagged else ""
     listed = (tag for value in document.strings("tags") for tag in re.split(r"[,\s]+", value))
     tags = sorted(
         {tag.lstrip("#").lower() for tag in [*listed, *_INLINE_TAG.findall(prose)] if tag}
     )
-    dates = map(details.moment, map(note.field, ("updated", "modified", "date", "created")))
+    dates = map(
+        details.moment, filter(None, map(note.field, ("updated", "modified", "date", "created")))
+    )
     facts = Facts(
         id=note.id,
         path=note.path,

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from memctl.errors import UsageError
 from memctl.store import details
 from memctl.text.keywords import CJK
+from memctl.text.patterns import regex
 
-_PHRASE = re.compile(
+_PHRASE = regex(
     r"\b(?:today|yesterday|(?:this|last) (?:week|month)|(?P<ago>\d{1,4}) days? ago"
     r"|(?:last|past) (?P<days>\d{1,4}) days)\b(?:['’]s)?",
     re.I,

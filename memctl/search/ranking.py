@@ -7,6 +7,7 @@ blur an exact question. So keywords count for as much as the best page has of th
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from heapq import nlargest
 from typing import TYPE_CHECKING
 
 from memctl import thresholds
@@ -43,8 +44,8 @@ class Ranking:
         self._literals = keywords.literals(query)
         self._named = keywords.proper_names(query) + keywords.keywords(" ".join(self._literals))
         depth = max(limit, thresholds.CANDIDATES)
-        rows = set(sorted(words.score, key=lambda row: -words.score[row])[:depth])
-        rows.update(meaning.nearest(matches, depth) if meaning else ())
+        rows = set(nlargest(depth, words.score, key=words.score.__getitem__))
+        rows.update(meaning.nearest(matches.keys(), depth) if meaning else ())
         self.texts = {row: index.text(row) for row in rows}
         trust = settings.keyword_weight * words.best_coverage if meaning else 1.0
         self.scores = {row: self._score(row, trust) for row in rows}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -71,7 +71,6 @@ class Search:
         self._load = load
         self._progress = progress
         self._settings = store.config.search
-        self._pages = index.facts()
         self._view = caller.view(store.view(), store.folders)
 
     def complete(self) -> Indexed:
@@ -82,7 +81,9 @@ class Search:
 
             embedded = meaning.embed_missing(self._index, self._load(), rows, self._progress)
         problems = self._index.problems() if self._caller.projects is None else []
-        return Indexed(len(rows), embedded, problems, self._index.notices)
+        left = self._index.unexamined
+        later = [f"The traps of {left:,} notes are left to `memctl index` or `brief`."] * bool(left)
+        return Indexed(len(rows), embedded, problems, self._index.notices + later)
 
     def recall(self, query: str, filters: Filters, limit: int) -> Recalled:
         """The best pages for a query; or, with only filters, the newest."""
@@ -107,19 +108,19 @@ class Search:
             mode, found = self._find(rest, self._select(filters, None), limit, notices)
         return Recalled(found, mode, list(dict.fromkeys(notices)))
 
-    def _select(self, filters: Filters, asked: periods.Period | None) -> dict[int, Match]:
+    def _select(self, filters: Filters, asked: periods.Period | None) -> Mapping[int, Match]:
         period = filters.period(self._store, asked)
-        return select(self._store, self._caller, self._pages, filters, period)
+        return select(self._store, self._caller, self._index, filters, period)
 
-    def _newest(self, matches: dict[int, Match]) -> Iterator[Hit]:
+    def _newest(self, matches: Mapping[int, Match]) -> Iterator[Hit]:
         for row, match in sorted(matches.items(), key=lambda it: (-it[1].time, it[1].facts.id)):
             text = self._index.text(row)
             yield self._hit(match, text, _cited_first(text, match.captures), 0.0, confident=True)
 
     def _find(
-        self, query: str, matches: dict[int, Match], limit: int, notices: list[str]
+        self, query: str, matches: Mapping[int, Match], limit: int, notices: list[str]
     ) -> tuple[str, list[Hit]]:
-        words = lexical.match(self._index, query, matches, self._settings)
+        words = lexical.match(self._index, query, matches.keys(), self._settings)
         meaning = None
         try:
             meaning = self._meaning(_mended(query, words), matches)
@@ -138,14 +139,14 @@ class Search:
         ]
         return "hybrid" if meaning else "keywords", found
 
-    def _meaning(self, query: str, matches: dict[int, Match]) -> Meaning | None:
+    def _meaning(self, query: str, matches: Mapping[int, Match]) -> Meaning | None:
         if self._load is None:
             return None
         from memctl.search import meaning  # Keyword search does without numpy.
 
         similarity = self._load()
         meaning.embed_missing(
-            self._index, similarity, matches, self._progress, thresholds.EMBED_NOW_CHARS
+            self._index, similarity, matches.keys(), self._progress, thresholds.EMBED_NOW_CHARS
         )
         return meaning.Meaning(self._index, similarity, query)
 
@@ -180,7 +181,8 @@ class Search:
 
     @cached_property
     def _pending(self) -> list[Pending]:
-        return pending(Captures(self._view, self._store.folders))
+        waiting = self._index.reader(None, self._caller.projects).extras("request")
+        return pending(Captures(self._view, self._store.folders)) if waiting else []
 
 
 def _mended(query: str, words: Lexical) -> str:

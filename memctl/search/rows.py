@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
 
 from memctl import names, thresholds
 from memctl.errors import UnreadableError
@@ -21,7 +20,7 @@ from memctl.text import labels, marks, secrets
 from memctl.text.document import Document
 from memctl.text.encoding import decode, unix_newlines
 from memctl.text.keywords import tokens
-from memctl.text.sentences import closing, passages
+from memctl.text.sentences import closing, rough_passages
 
 _MOST_FILES, _MOST_TRAPS = 30, 5
 
@@ -38,10 +37,9 @@ class Rows:
         self._expires: float | None = None
 
     def add_note(self, note: Note) -> None:
-        """A note's words, traps and citations, and its text if it is pinned."""
+        """A note's words and citations, and its text if it is pinned."""
         facts, text = pages.of_note(note)
         self._page(facts, text, "note")
-        self._traps(note.id, text.body, reviewed=True)
         for capture in facts.cites:
             self._part("cites", capture)
         if note.document.pinned:
@@ -55,34 +53,21 @@ class Rows:
         said = capture.document.string
         if request:
             target, note = [*request.about, ""][:2]
-            self._extra(
-                "request",
-                capture.id,
-                target=target,
-                note=note,
-                old=request.words,
-                said=str(request),
-            )
+            about = {"target": target, "note": note, "old": request.words}
+            self._extra("request", capture.id, said=str(request), **about)
         if not capture.is_live:
             return
         if said("kind") == HANDOFF:
             about = {"author": capture.author, "created": capture.created, "id": capture.id}
             self._extra(HANDOFF, said("branch"), text=capture.text, **about)
         elif facts.searchable:
-            self._traps(capture.id, capture.entry, reviewed=capture.status == Status.KEPT)
-        if when := capture.document.strings("when"):
-            rule = {
-                "text": " ".join(capture.text.split()),
-                "stop": "yes" * (said("stop") == "true"),
-            }
-            self._extra(
-                "rule",
-                capture.id,
-                id=capture.id,
-                status=capture.status,
-                when="\n".join(when),
-                **rule,
+            self.add_traps(
+                capture.project, capture.id, capture.entry, reviewed=capture.status == Status.KEPT
             )
+        if when := capture.document.strings("when"):
+            rule = {"id": capture.id, "status": capture.status, "note": capture.note or ""}
+            rule |= {"when": "\n".join(when), "stop": "yes" * (said("stop") == "true")}
+            self._extra("rule", capture.id, text=" ".join(capture.text.split()), **rule)
 
     def add_pinned(self, path: str, data: bytes, folders: Folders) -> None:
         """A file of the hot folder."""
@@ -101,19 +86,20 @@ class Rows:
     def _page(self, facts: Facts, text: Text, role: str) -> None:
         self._scope, self._expires = scope(facts.project), facts.expires
         about = facts.id, self._scope, role, facts.searchable, facts.expires
-        self.tables["pages"].append((self._row, *about, json.dumps(asdict(facts))))
+        self.tables["pages"].append((self._row, *about, json.dumps(vars(facts))))
         if not facts.searchable:
             return
-        head = tokens(f"{text.title} {text.labels}")
-        parts = [tokens(" ".join(unit.text for unit in part)) for part in passages(text.body)]
-        body = [word for part in parts for word in part]
-        self.tables["texts"].append((self._row, *astuple(text)))
-        self.tables["page_words"].append((self._row, " ".join(head), " ".join(body)))
-        for part in parts:
-            self._part("passage_words", " ".join(part))
-        self.words = {*head, *body}
+        head = " ".join(tokens(f"{text.title} {text.labels}"))
+        body = "\n".join(map(" ".join, map(tokens, rough_passages(text.body))))
+        self.tables["texts"].append((self._row, *vars(text).values()))
+        self.tables["page_words"].append((self._row, head, body))
+        self.words = set(f"{head} {body}".split())
 
-    def _traps(self, source: str, body: str, *, reviewed: bool) -> None:
+    def add_traps(
+        self, project: str | None, source: str, body: str, *, reviewed: bool = True
+    ) -> None:
+        """A body's traps, and what triggers each. This is most of the work of indexing."""
+        self._scope = scope(project)
         found = detect(body, self._rulings)
         in_note = labels.files(body)[:_MOST_FILES] if found else []
         for at, (text, weight) in enumerate(found):

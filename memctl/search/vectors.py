@@ -1,6 +1,5 @@
 """Embedding similarity between a query or a capture, and longer texts."""
 
-import io
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -45,9 +44,11 @@ class Similarity:
         if found := self._profiles.get((title, body)):
             return found
         whole = f"{title}\n{marks.uncited(body)}"
-        kind = f"profile/1/{self.name}"
-        file = io.BytesIO(self._cache.one(kind, whole, lambda: self._embed(whole, title, body)))
-        found = Profile(*(np.load(file).astype(np.float32) for _ in Profile._fields))
+        kind = f"profile/2/{self.name}"
+        data = self._cache.one(kind, whole, lambda: self._embed(whole, title, body))
+        size, count = np.frombuffer(data, np.uint32, 2)
+        vectors = np.frombuffer(data, np.float16, offset=8).astype(np.float32).reshape(-1, size)
+        found = Profile(vectors[0], vectors[1 : 1 + count], vectors[1 + count :])
         if hold:
             self._profiles[title, body] = found
         return found
@@ -74,11 +75,8 @@ class Similarity:
         scales = [whole], parts, [title, *(unit.text for unit in embedded(body))]
         distinct = list(dict.fromkeys(text for texts in scales for text in texts))
         vectors = dict(zip(distinct, self._embedder.embed(distinct), strict=True))
-        file = io.BytesIO()
-        np.save(file, vectors[whole].astype(np.float16))
-        for texts in scales[1:]:
-            np.save(file, np.array([vectors[text] for text in texts], np.float16))
-        return file.getvalue()
+        rows = np.array([vectors[text] for texts in scales for text in texts], np.float16)
+        return np.array([rows.shape[1], len(parts)], np.uint32).tobytes() + rows.tobytes()
 
 
 Load = Callable[[], Similarity]

@@ -2,9 +2,11 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from memctl.store import files
 
@@ -22,27 +24,23 @@ class Cache:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._file = root / ".memctl/cache.sqlite"
+        self._own = threading.local()
 
     def one(self, kind: str, source: str, compute: Callable[[], bytes]) -> bytes:
-        """The result for one source."""
-        return self.many(kind, [source], lambda _: compute())[0]
+        """The result for a source. `kind` names the computation and its version."""
+        database, key = self._database(), hashlib.sha256(f"{kind}\0{source}".encode()).digest()
+        if (result := self._get(database, key)) is None:
+            result = compute()
+            with suppress(sqlite3.Error):
+                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, result))
+        return result
 
-    def many(
-        self, kind: str, sources: Sequence[str], compute: Callable[[str], bytes]
-    ) -> list[bytes]:
-        """The result for each source. `kind` names the computation and its version."""
-        results = []
-        with closing(self._connect()) as database:
-            for source in sources:
-                key = hashlib.sha256(f"{kind}\0{source}".encode()).digest()
-                if (result := self._get(database, key)) is None:
-                    result = compute(source)
-                    with suppress(sqlite3.Error):
-                        database.execute(
-                            "INSERT OR REPLACE INTO results VALUES (?, ?)", (key, result)
-                        )
-                results.append(result)
-        return results
+    def _database(self) -> sqlite3.Connection:
+        """This thread's connection, which is opened again once its file has been deleted."""
+        if not hasattr(self._own, "database") or not self._file.exists():
+            self._own.database = self._connect()
+        return cast(sqlite3.Connection, self._own.database)
 
     def _get(self, database: sqlite3.Connection, key: bytes) -> bytes | None:
         try:

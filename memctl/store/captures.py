@@ -1,8 +1,8 @@
 """Captures: their files, and their way from the inbox to the archive."""
 
 import hashlib
+import os
 import re
-import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -86,7 +86,7 @@ class Capture:
     ) -> Self:
         """A new capture of text whose secrets are already masked."""
         created = journal.now()
-        id = f"{created[:10].replace('-', '')}-{fingerprint(text)}-{secrets.token_hex(2)}"
+        id = f"{created[:10].replace('-', '')}-{fingerprint(text)}-{os.urandom(2).hex()}"
         given = {"id": id, "created": created, "project": project, **(fields or {})}
         given["dates"] = dates.gloss(text, datetime.fromisoformat(created).astimezone().date())
         header: dict[str, Value] = {key: value for key, value in given.items() if value}

@@ -4,10 +4,9 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
-
-import platformdirs
 
 from memctl import names, thresholds
 from memctl.choice import Choice
@@ -41,8 +40,13 @@ class Folders:
 
     def is_own(self, path: str) -> bool:
         """Whether a path is in one of the folders that hold no notes."""
-        own = self.hot, self.inbox, self.archive, self.decisions
-        return names.fold(path).startswith(tuple(f"{names.fold(folder)}/" for folder in own))
+        return names.fold(path).startswith(self._own)
+
+    @cached_property
+    def _own(self) -> tuple[str, ...]:
+        return tuple(
+            f"{names.fold(it)}/" for it in (self.hot, self.inbox, self.archive, self.decisions)
+        )
 
     def holds_captures(self, path: str) -> bool:
         """Whether a path is in the inbox or the archive."""
@@ -261,6 +265,8 @@ def _namespaces(table: Any) -> dict[str, list[str]]:
 
 
 def _user_file() -> Path:
+    import platformdirs
+
     return platformdirs.user_config_path("memctl") / "config.toml"
 
 

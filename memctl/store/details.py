@@ -1,6 +1,5 @@
 """What a capture may say about itself, beside its text."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 from memctl.errors import UsageError
 from memctl.text import secrets
 from memctl.text.document import Value
+from memctl.text.patterns import regex
 from memctl.text.sentences import one_line
 
 OUTCOMES = ("success", "failure", "partial", "unknown")
-_SPAN = re.compile(r"(\d{1,5}) ?([hdw])")
+_SPAN = regex(r"(\d{1,5}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _MAX_CHARS = 200
 

@@ -1,19 +1,17 @@
 """The one durable write."""
 
 import os
-import secrets
-import shutil
 from pathlib import Path
 
 
 def write(path: Path, data: bytes) -> None:
     """Replace a file's content. A crash leaves the old bytes or the new, never a mixture."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
             if path.exists():
-                shutil.copymode(path, temporary)
+                temporary.chmod(path.stat().st_mode & 0o7777)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -7,19 +7,22 @@ Commands run without prompts, hooks or signing, and blind to whichever repositor
 import os
 import signal
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memctl.errors import GitError
+from memctl import repos
+from memctl.errors import GitError, NoRoomError
+from memctl.store import locks
 
 Changes = Mapping[str, bytes | None]
 """New content by path. None deletes the file."""
 
 FILE_MODES = ("100644", "100755")
+_FEW_PATHS = 50
+_FULL = "No space left", "Out of diskspace", "quota exceeded"
 _FALLBACK_IDENTITY = {"user.name": "memctl", "user.email": "memctl@localhost"}
 _INHERITED = (
     *("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES"),
@@ -34,11 +37,13 @@ _ENVIRONMENT = {
 }
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
     "core.fsync=committed",
     "core.safecrlf=false",
     "commit.gpgSign=false",
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
+    "maintenance.auto=false",
     "merge.autoStash=false",
     "merge.directoryRenames=false",
     "merge.verifySignatures=false",
@@ -130,7 +135,7 @@ class Git:
 
     def write_commits(self, parent: str, commits: Sequence[NewCommit]) -> str:
         """Write a chain of commits and return the last. No ref, index or work tree is touched."""
-        tree = self.tree(parent)
+        tree = self._around(parent, {path for commit in commits for path in commit.changes})
         stream = []
         for number, commit in enumerate(commits, 1):
             stream.append(b"commit refs/memctl/scratch\nmark :%d\n" % number)
@@ -148,6 +153,17 @@ class Git:
         names = os.fsencode("\0".join(paths))
         self.run("add", "--force", *listed, stdin=names)
         self.run(*self._identity, "commit", "-q", "--only", "-m", message, *listed, stdin=names)
+
+    def commit_new(self, branch: str, files: Mapping[str, bytes], message: str) -> None:
+        """The same for new files, without the look that `git commit` takes at all the others."""
+        ref, listed = f"refs/heads/{branch}", os.fsencode("\0".join([*files, ""]))
+        parent = self.run("rev-parse", "--verify", ref)
+        self.run("update-index", "--add", "-z", "--stdin", stdin=listed)
+        self.move_ref(ref, self.write_commits(parent, [NewCommit(f"{message}\n", files)]), parent)
+
+    def tidy_up(self) -> None:
+        """Pack the objects, if there are many loose ones."""
+        self.ask("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 
     def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
         """Write a commit of a tree. No ref is moved."""
@@ -187,6 +203,8 @@ class Git:
         """A three-way merge, or None on conflict."""
         if ours in (base, theirs):
             return theirs
+        import tempfile  # It is slow to load, and rarely needed.
+
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
             for path, text in zip(paths, (ours, base, theirs), strict=True):
@@ -218,7 +236,16 @@ class Git:
 
     @cached_property
     def _own(self) -> Path:
-        return Path(self.run("rev-parse", "--absolute-git-dir"))
+        repo = repos.find(self.folder)
+        return Path(repo.own if repo else self.run("rev-parse", "--absolute-git-dir"))
+
+    def _around(self, commit: str, paths: set[str]) -> dict[str, Entry]:
+        """A commit's files that are at these paths, or where one of their folders should be."""
+        if len(paths) > _FEW_PATHS:
+            return self.tree(commit)
+        wanted = paths.union(str(it) for path in paths for it in Path(path).parents[:-1])
+        rows = (row.split("\t", 1) for row in self.names("ls-tree", "-z", commit, "--", *wanted))
+        return {path: Entry(*about.split()[::2]) for about, path in rows if " tree " not in about}
 
     def _rebasing(self) -> str | None:
         return next(
@@ -248,6 +275,10 @@ class Git:
                     f"Another git process holds {said.split(chr(39))[1]}.",
                     "Wait for it to end; if none is running, delete that file.",
                 )
+            if any(sign in said for sign in _FULL):
+                raise NoRoomError(self.folder)
+            if "Read-only file system" in said or "insufficient permission" in said:
+                raise GitError(f"{self.folder} is read-only.", "Make it writable, and try again.")
             raise GitError(f"git failed in {self.folder}: {said}")
         return done.stdout
 
@@ -261,7 +292,8 @@ class Git:
         }
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
-            # In a session of its own, git finishes and drops its locks even if memctl is killed.
+            # If memctl is killed, git finishes in its own session, and the next command waits for
+            # it, unless it is on the network.
             child = subprocess.Popen(
                 ["git", "-C", str(self.folder), *settings, *args],
                 stdin=subprocess.PIPE,
@@ -269,6 +301,7 @@ class Git:
                 stderr=subprocess.PIPE,
                 env=inherited | self._environment,
                 start_new_session=True,
+                pass_fds=() if seconds else locks.descriptors(),
             )
         except FileNotFoundError as error:
             raise GitError("git is not on the PATH.", "Install git 2.38 or newer.") from error

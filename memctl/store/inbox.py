@@ -90,16 +90,18 @@ def add(
 
 def _reinforce(store: Store, captures: Captures, old: Capture, repeat: Capture) -> bool:
     """Record what a repeat adds: that it is a trap, and when; or a second author's word."""
-    new = old.with_field("trap", True) if repeat.trap else old
-    if when := repeat.document.strings("when"):
-        new = new.with_field("when", list(dict.fromkeys(old.document.strings("when") + when)))
-    if repeat.document.string("stop"):
-        new = new.with_field("stop", True)
+    new = _with_triggers(old.with_field("trap", True) if repeat.trap else old, repeat)
     if old.author not in (repeat.author, OWNER) and old.belongs_to(old.author):
         new = new.with_field("confirmed_by", repeat.author)
     if new != old:
         store.commit(captures.save(new), f"Confirm {old.id}")
     return new != old
+
+
+def _with_triggers(old: Capture, repeat: Capture) -> Capture:
+    if when := repeat.document.strings("when"):
+        old = old.with_field("when", list(dict.fromkeys(old.document.strings("when") + when)))
+    return old.with_field("stop", True) if repeat.document.string("stop") else old
 
 
 def _stands_for(old: Capture, new: Capture, captures: Captures) -> bool:
@@ -117,6 +119,8 @@ def _stands_for(old: Capture, new: Capture, captures: Captures) -> bool:
         return False
     if old.status == Status.PENDING:
         return True
+    if new.author != OWNER and _with_triggers(old, new) != old:  # The owner has yet to see those.
+        return False
     return (old.trap or not new.trap) and not captures.unheld([old])
 
 
@@ -137,7 +141,11 @@ def commit_waiting(store: Store) -> str:
     paths = map(Captures(view, store.folders).inbox_path, (capture.id for capture in captures))
     subject = captures[0].id if len(captures) == 1 else f"{len(captures)} observations"
     try:
-        ready(view.root).commit_files(paths, f"Capture {subject}")
+        saved, git = view.read_many(paths), ready(view.root)
+        if any(b"\r" in data for data in saved.values()):  # git may want to convert line ends.
+            git.commit_files(saved, f"Capture {subject}")
+        else:
+            git.commit_new(store.main, saved, f"Capture {subject}")
     except GitError as error:
         return str(error)
     return ""

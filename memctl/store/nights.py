@@ -1,10 +1,10 @@
 """What this clone knows of the nights: whose they are, how they went, whether one is overdue."""
 
-import secrets
-import socket
+import os
 from datetime import datetime
 from typing import Any
 
+from memctl import thresholds
 from memctl.errors import MemctlError
 from memctl.reflex.clock import MACHINE, SCHEDULED, Clock
 from memctl.store import journal
@@ -41,9 +41,7 @@ def claim(store: Store, *, shared: bool, take_over: bool) -> None:
         store.journal.put(SCHEDULED, store.journal.get(SCHEDULED, "") or journal.now())
         if elsewhere(store) or (shared and not store.config.night.machine):
             # A host's name is neither unique nor lasting, so it is only there to be recognised.
-            name = (
-                store.journal.get(MACHINE, "") or f"{socket.gethostname()}-{secrets.token_hex(2)}"
-            )
+            name = store.journal.get(MACHINE, "") or f"{os.uname().nodename}-{os.urandom(2).hex()}"
             store.journal.put(MACHINE, name)
             store.configure("night", "machine", name)
 
@@ -53,6 +51,12 @@ def past(store: Store) -> list[dict[str, Any]]:
     began = store.journal.get(RUNNING, "")
     died = [_death(began, "")] if began and not store.is_held("night") else []
     return [*store.journal.get("nights", []), *died]
+
+
+def keep_dying(store: Store) -> bool:
+    """Whether the last few nights all left no report, as when a model crashes or hangs."""
+    reported = [it.get("seconds") for it in store.journal.get("nights", [])]
+    return reported[-thresholds.MAX_TRIES :] == [None] * thresholds.MAX_TRIES
 
 
 def record_death(store: Store, cause: str = "", unless_since: datetime | None = None) -> None:
@@ -71,6 +75,7 @@ def record_death(store: Store, cause: str = "", unless_since: datetime | None = 
 
 
 def _death(began: str, cause: str) -> dict[str, Any]:
-    error = f"It stopped before it could report ({cause or 'killed, perhaps for lack of memory'})."
+    cause = cause or "killed, perhaps for lack of memory, or a model crashed"
+    error = f"It stopped before it could report ({cause}). Run `memctl doctor`, then try again."
     ended = {"outcome": "failed", "summary": "it left no report", "errors": [error]}
     return {"at": began, **ended, "seconds": None, "model": None}

@@ -18,6 +18,14 @@ def current_project(store: Store, folder: Path) -> str | None:
     return registry(store).project(repo) if repo else None
 
 
+def of_session(store: Store, folder: Path) -> str | None:
+    """A folder that is no repository, or is gone, is still no reason to reach every project."""
+    if not folder.name or folder == Path.home():
+        return None
+    known = (name for it, name in registry(store).folders.items() if folder.is_relative_to(it))
+    return current_project(store, folder) or next(known, names.project_name(folder))
+
+
 def current_branch(store: Store, folder: Path) -> str:
     """The branch that is checked out around `folder`, unless that is the store's."""
     repo = _repo(store, folder)

@@ -4,10 +4,11 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
+from memctl import thresholds
 from memctl.store.git import FILE_MODES, Changes, Entry, Git, check_writable
 
 _CLOCK_GRAIN_NS = 2_000_000_000
@@ -28,9 +29,9 @@ class Snapshot(ABC):
         """One file's content."""
         return self.read_many([path]).get(path)
 
-    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
-        """For each file, a cheap mark that changes when it does; "" if it must be read to tell."""
-        return dict.fromkeys(paths, "")
+    def stamps(self, folders: Iterable[str]) -> dict[str, str]:
+        """For each file in them, a mark that changes when it does; "" if only reading tells."""
+        return {path: "" for folder in folders for path in self.paths(folder)}
 
 
 def _below(folder: str, paths: Iterable[str]) -> list[str]:
@@ -60,8 +61,8 @@ class Commit(Snapshot):
     def paths(self, folder: str) -> list[str]:
         return _below(folder, self._oids)
 
-    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
-        return {path: self._oids[path] for path in paths}
+    def stamps(self, folders: Iterable[str]) -> dict[str, str]:
+        return {path: self._oids[path] for folder in folders for path in self.paths(folder)}
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         wanted = [path for path in paths if path in self._oids]
@@ -78,40 +79,55 @@ class WorkTree(Snapshot):
         self.root = root
 
     def paths(self, folder: str) -> list[str]:
-        return sorted(self._walk("" if folder == "." else f"{folder}/"))
+        return sorted(prefix + it.name for prefix, entries in self._walk(folder) for it in entries)
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         found = {}
         for path in paths:
             try:
-                with open(self.root / path, "rb", opener=_no_links) as file:
-                    found[path] = file.read()
+                with open(f"{self.root}/{path}", "rb", opener=_no_links) as file:
+                    fits = os.fstat(file.fileno()).st_size <= thresholds.MAX_FILE_BYTES
+                    found[path] = file.read() if fits else _too_large()
             except PermissionError:
                 raise
             except OSError:  # Gone, or a link, or a folder: not a file of the store.
                 continue
         return found
 
-    def stamps(self, paths: Iterable[str]) -> dict[str, str]:
+    def stamps(self, folders: Iterable[str]) -> dict[str, str]:
         settled = time.time_ns() - _CLOCK_GRAIN_NS
         found = {}
-        for path in paths:
-            with suppress(FileNotFoundError):
-                it = os.lstat(f"{self.root}/{path}")
+        for prefix, entries in chain.from_iterable(map(self._walk, folders)):
+            for entry in entries:
+                try:
+                    it = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
                 fresh = it.st_ctime_ns > settled  # It could change again with no new time.
-                found[path] = "" if fresh else f"{it.st_ctime_ns} {it.st_mtime_ns} {it.st_size}"
+                stamp = f"{it.st_ctime_ns} {it.st_mtime_ns} {it.st_size}"
+                found[prefix + entry.name] = "" if fresh else stamp
         return found
 
-    def _walk(self, prefix: str) -> Iterator[str]:
+    def _walk(self, folder: str) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+        """Each folder's prefix and files. While it is open, they are quick to look at."""
+        prefix = "" if folder == "." else f"{folder}/"
         try:
-            entries = list(os.scandir(self.root / prefix))
+            descriptor = os.open(self.root / folder, os.O_RDONLY | os.O_DIRECTORY)
         except (FileNotFoundError, NotADirectoryError):
             return
-        for entry in entries:
-            if entry.is_file(follow_symlinks=False):
-                yield prefix + entry.name
-            elif entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
-                yield from self._walk(f"{prefix}{entry.name}/")
+        try:
+            entries = list(os.scandir(descriptor))
+            yield prefix, [it for it in entries if it.is_file(follow_symlinks=False)]
+            below = [it.name for it in entries if it.is_dir(follow_symlinks=False)]
+        finally:
+            os.close(descriptor)
+        for name in (it for it in below if not it.startswith(".")):
+            yield from self._walk(prefix + name)
+
+
+def _too_large() -> bytes:
+    """Stands in for a file that is not read: over every limit, and no text."""
+    return bytes(thresholds.MAX_NOTE_BYTES + 1)
 
 
 def _no_links(path: str, flags: int) -> int:

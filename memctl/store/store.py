@@ -1,17 +1,17 @@
 """An open store: what main holds, and the only ways in which main moves."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from memctl import thresholds
-from memctl.errors import BusyError, GitError, MemctlError
+from memctl import repos, thresholds
+from memctl.errors import BusyError, GitError, MemctlError, NoRoomError
 from memctl.store import config
 from memctl.store.cache import Cache
 from memctl.store.git import Changes, Git, NewCommit
 from memctl.store.journal import Alert, Journal
+from memctl.store.locks import Lock
 from memctl.store.snapshot import Commit, Snapshot, WorkTree
 
 
@@ -30,10 +30,15 @@ class Store:
             )
         self.reload()
         self.git = Git(self.root)
-        self.common = (self.root / self.git.run("rev-parse", "--git-common-dir")).resolve()
+        if (repo := repos.find(self.root)) is None or repo.top != str(self.root):
+            raise MemctlError(
+                f"{self.root}/.git is damaged or unreadable.", "See `git status` there."
+            )
+        self._repo = repo
+        self.common = Path(repo.common)
         self.journal = Journal(self.common / "memctl")
         self.cache = Cache(self.root)
-        self._lock = FileLock(self.common / "memctl" / "lock", thresholds.LOCK_SECONDS)
+        self._lock = Lock(self.journal.folder / "lock")
 
     def reload(self) -> None:
         """Read the settings again."""
@@ -43,7 +48,9 @@ class Store:
 
     def lock(self) -> AbstractContextManager[None]:
         """The one lock, held around every change and never while a model runs. It nests."""
-        return _holding(self._lock, f"Another memctl has held {self._lock.lock_file} too long.")
+        return self._lock.held(
+            f"Another memctl has held {self._lock.path} too long.", thresholds.LOCK_SECONDS
+        )
 
     def only_night(self) -> AbstractContextManager[None]:
         """Keep a second night from starting. Other commands go on."""
@@ -51,7 +58,7 @@ class Store:
 
     def holding(self, name: str, busy: str, seconds: float) -> AbstractContextManager[None]:
         """Be the only process that does something. The lock goes when its holder does."""
-        return _holding(FileLock(self.common / "memctl" / name, seconds), busy)
+        return Lock(self.journal.folder / name).held(busy, seconds)
 
     def is_held(self, name: str) -> bool:
         """Whether some process is doing that."""
@@ -78,7 +85,7 @@ class Store:
 
     def checkout(self) -> Path | None:
         """The work tree in which main is checked out."""
-        return self.git.worktree_of(self.main)
+        return self.root if self._repo.branch == self.main else self.git.worktree_of(self.main)
 
     def view(self) -> Snapshot:
         """Main as its owner sees it, with any uncommitted edits."""
@@ -115,6 +122,7 @@ class Store:
             self.git.move_ref(f"refs/heads/{self.main}", new, base.id)
             return
         git = ready(checkout)
+        self._check_room(checkout, base.id, new)
         try:
             git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", new)
         except GitError as error:
@@ -124,6 +132,15 @@ class Store:
                 f"Nothing was changed. {error.cause}",
                 "Commit or stash your own edits to those files, then try again.",
             ) from error
+
+    def _check_room(self, checkout: Path, old: str, new: str) -> None:
+        """A checkout that runs out of space would leave a note cut short in the work tree."""
+        disk = os.statvfs(checkout)
+        free = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
+        if disk.f_blocks and free < thresholds.AMPLE_BYTES:
+            written = Commit(self.git, new).read_many(self.git.changed(old, new)).values()
+            if free < thresholds.SPARE_BYTES + sum(len(it) + disk.f_frsize for it in written):
+                raise NoRoomError(checkout)
 
 
 def ready(checkout: Path) -> Git:
@@ -135,15 +152,3 @@ def ready(checkout: Path) -> Git:
             f"Finish it, or run `git {operation} --abort` there.",
         )
     return git
-
-
-@contextmanager
-def _holding(lock: FileLock, busy: str) -> Iterator[None]:
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise BusyError(busy, "Try again when it has ended.") from error
-    try:
-        yield
-    finally:
-        lock.release()

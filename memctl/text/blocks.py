@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
+from typing import TYPE_CHECKING, cast
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-
-from memctl.text import marks
+from memctl.text import marks, plain
 from memctl.text.encoding import unix_newlines
+from memctl.text.plain import Token
 
-# HTML and link definitions stay paragraphs: the parser would otherwise swallow their text.
-_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "html_block", "reference"])
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 
 class Kind(StrEnum):
@@ -42,7 +42,7 @@ def blocks(body: str) -> list[Block]:
     """Every block of a body, in order. No line that holds text is left out."""
     body = unix_newlines(body)
     lines = body.split("\n")
-    tokens = _PARSER.parse(body)
+    tokens = _parse(body)
     scope = _TrapScope()
     found: list[Block] = []
     unread = set(range(len(lines)))
@@ -59,15 +59,28 @@ def blocks(body: str) -> list[Block]:
 
 def starts(body: str) -> list[int]:
     """The lines on which a top-level block, or an item of a top-level list, starts."""
-    tokens = _PARSER.parse(unix_newlines(body))
+    tokens = _parse(unix_newlines(body))
     outer = (it for it in tokens if it.level == (it.type == "list_item_open"))
     return sorted({token.map[0] for token in outer if token.map})
 
 
 def open_fence(body: str) -> str:
     """The fence that the body leaves open at its end, if any."""
-    tokens = _PARSER.parse(unix_newlines(body) + "\n\nend")
+    tokens = _parse(unix_newlines(body) + "\n\nend")
     return tokens[-1].markup if tokens[-1].type == "fence" else ""
+
+
+def _parse(body: str) -> list[Token]:
+    found = plain.tokens(body.split("\n"))
+    return cast(list[Token], _parser().parse(body)) if found is None else found
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # HTML and link definitions stay paragraphs: the parser would otherwise swallow their text.
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "html_block", "reference"])
 
 
 def _leaves(token: Token, text: str, lines: list[str], marked: bool) -> Iterator[Block]:

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from memctl.text import marks
 from memctl.text.encoding import unix_newlines
+from memctl.text.patterns import regex
 from memctl.text.sentences import Sentence, sentences
 
-_FENCE = re.compile(r"[ >]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(r"(#{1,6}) +(.*)")
-_UNDERLINE = re.compile(r"(=+|-+) *$")
+_FENCE = regex(r"[ >]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
+_HEADING = regex(r"(#{1,6}) +(.*)")
+_UNDERLINE = regex(r"(=+|-+) *$")
 _BULLETS = ("- ", "* ", "+ ")
-_SPANS = re.compile(r"^[ >*+-]*(?:%%|:::|<(?:del|s|strike)>|<\w+ [^>]*(?:hidden|none))", re.M)
+_SPANS = regex(r"^[ >*+-]*(?:%%|:::|<(?:del|s|strike)>|<\w+ [^>]*(?:hidden|none))", re.M)
 _TRAPS_HEADING = "###### Traps\n"
 
 

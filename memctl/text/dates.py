@@ -4,6 +4,7 @@ import re
 from datetime import date, timedelta
 
 from memctl.text import marks
+from memctl.text.patterns import regex
 
 _WEEKDAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 _NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10}
@@ -16,7 +17,7 @@ _DAYS_OFF = {
     "tomorrow": 1,
     "the day after tomorrow": 2,
 }
-_RELATIVE = re.compile(
+_RELATIVE = regex(
     rf"(?<![\w./-])(?:(?P<named>{'|'.join(_DAYS_OFF)})"
     rf"|(?<!the )(?P<way>last|this|next) (?P<span>week|month|year|{'|'.join(_WEEKDAYS)})"
     rf"|(?<!ty )(?P<count>{_COUNT}) (?P<unit>day|week)s? ago)(?![\w(/-]|\.\w)",

@@ -7,30 +7,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import yaml
-
 from memctl import thresholds
 from memctl.errors import MemctlError
 from memctl.text import marks
 from memctl.text.encoding import newline_of, unix_newlines
+from memctl.text.patterns import regex
 
 Value = str | bool | list[str]
 
 _END = r"(?>\r\n?|\n)"
-_HEADER = re.compile(
+_HEADER = regex(
     rf"\ufeff?(?:[ \t]*{_END})*(?P<fence>---|\+\+\+)[ \t]*{_END}"
     rf"(?P<fields>(?:[^\r\n]*{_END})*?)(?:(?P=fence)|\.\.\.)[ \t]*(?:{_END}|\Z)"
 )
 _FIRST_FIELD = {
-    "---": re.compile(r"""(?:[^\s:#"'-][^:\n]*|"[^"\n]*"|'[^'\n]*'):(?:\s|$)"""),
-    "+++": re.compile(r"""[\w."-]+\s*=|\["""),
+    "---": regex(r"""(?:[^\s:#"'-][^:\n]*|"[^"\n]*"|'[^'\n]*'):(?:\s|$)"""),
+    "+++": regex(r"""[\w."-]+\s*=|\["""),
 }
-_PARAGRAPH = re.compile(r"\n\r?\n\w[^:=\n]*\n")
-_PLAIN = re.compile(r"[A-Za-z][\w ./-]*(?<! )|\d{8}-[a-z0-9-]+")
+_PARAGRAPH = regex(r"\n\r?\n\w[^:=\n]*\n")
+_PLAIN = regex(r"[A-Za-z][\w ./-]*(?<! )|\d{8}-[a-z0-9-]+")
 _YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_PINNED = re.compile(r"""^pinned\s*[:=]\s*["']?(?:true|yes|on)\b""", re.I | re.M)
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # Every scalar stays a string.
+_UNPRINTABLE = regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_PINNED = regex(r"""^pinned\s*[:=]\s*["']?(?:true|yes|on)\b""", re.I | re.M)
+_WORDS = r"[A-Za-z0-9](?:[\w ./+-]*[\w.])?"
+_SIMPLE = regex(rf"""(\w+): (?:({_WORDS})|"([ !#-\[\]-~]*)"|\[({_WORDS}(?:, {_WORDS})*)\])""", re.A)
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,10 @@ class Document:
         first_line = text.count("\n", 0, match.start("fields")) + 1
         try:
             return replace(document, fields=_read(match["fence"], match["fields"]))
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            line = first_line + getattr(getattr(error, "problem_mark", None), "line", 0)
-            reason = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        except (ValueError, RecursionError) as error:
+            cause = error.__cause__ or error
+            line = first_line + getattr(getattr(cause, "problem_mark", None), "line", 0)
+            reason = getattr(cause, "problem", None) or str(cause).partition("\n")[0]
             return replace(document, problem=f"line {line}: broken front matter ({reason})")
 
     @classmethod
@@ -126,15 +127,30 @@ def _read(fence: str, text: str) -> dict[str, Any]:
         raise ValueError(f"over {thresholds.MAX_HEADER_BYTES:,} bytes")
     if fence == "+++":
         return tomllib.loads(text)
+    simple = [_SIMPLE.fullmatch(line) for line in text.removesuffix("\n").split("\n")]
+    if all(simple):  # As all that memctl writes is. This is ten times faster than the parser.
+        return {it[1]: it[4].split(", ") if it[4] else it[2] or it[3] for it in simple if it}
+    import yaml
+
+    try:
+        return _read_yaml(text)
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+def _read_yaml(text: str) -> dict[str, Any]:
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # Every scalar stays a string.
     depth = 0
-    for event in yaml.parse(text, _LOADER):
+    for event in yaml.parse(text, loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > thresholds.MAX_HEADER_DEPTH:
             raise ValueError(f"nested more than {thresholds.MAX_HEADER_DEPTH} deep")
         if isinstance(event, yaml.AliasEvent):
             raise ValueError("YAML aliases are not read")
-    fields = yaml.load(text, _LOADER) or {}
+    fields = yaml.load(text, loader) or {}
     if not isinstance(fields, dict):
         raise ValueError("not a mapping")
     return fields

@@ -9,9 +9,10 @@ from memctl.text import entries, marks
 from memctl.text.blocks import Kind
 from memctl.text.document import Document
 from memctl.text.encoding import lines_of, newline_of, unix_newlines
+from memctl.text.patterns import regex
 from memctl.text.sentences import Sentence, passages, sentences, visible
 
-_PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
+_PREFIX = regex(r"[ \t>]*(?:(?:[-*+]|\d+[.)]|#{1,6}) +)?")
 
 
 def remove(text: str, unwanted: str) -> str:

@@ -4,8 +4,9 @@ import codecs
 import re
 
 from memctl.errors import UnreadableError
+from memctl.text.patterns import regex
 
-_BINARY = re.compile(r"[\x00-\x06\x0e-\x19]")
+_BINARY = regex(r"[\x00-\x06\x0e-\x19]")
 _WIDE = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -7,16 +7,17 @@ from memctl.text import marks
 from memctl.text.blocks import Kind
 from memctl.text.document import Document
 from memctl.text.encoding import newline_of, unix_newlines
+from memctl.text.patterns import regex
 from memctl.text.sentences import closing, sentences
 
 UPDATES = "Updates"
 """The heading under which entries go in a note that has headings."""
 
-_BULLET = re.compile(r"[-*+] +")
-_FILED_BULLET = re.compile(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
-_LEFT_OVER = re.compile(rf"(?:\r?\n)+(?:## {UPDATES}\s*)?\Z")
-_OWN_HEADING = re.compile(r"#{1,2} ")
-_COULD_HIDE = re.compile(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
+_BULLET = regex(r"[-*+] +")
+_FILED_BULLET = regex(rf"^- .*{marks.CITATION.pattern}\s*\Z", re.M)
+_LEFT_OVER = regex(rf"(?:\r?\n)+(?:## {UPDATES}\s*)?\Z")
+_OWN_HEADING = regex(r"#{1,2} ")
+_COULD_HIDE = regex(r"<!--|</\w+>|^\W*(?:%%|<)|%%\s*$", re.M)
 
 
 def entry(text: str, capture: str, *, trap: bool = False, dates: str = "") -> str:

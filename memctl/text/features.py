@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memctl.text import marks
+from memctl.text.patterns import regex
 from memctl.text.traps import has_cue
 
-_TOKEN = re.compile(r"[a-z']+|\d[\d.,]*\d|\d|[,;:?]")
-_LINK = re.compile(r"\]\([^)]*\)|https?://\S+")
+_TOKEN = regex(r"[a-z']+|\d[\d.,]*\d|\d|[,;:?]")
+_LINK = regex(r"\]\([^)]{0,500}\)|https?://\S+")
 _STEM = 5
 _LONG_ENOUGH = 14  # A fragment is rarely a trap, but more length than this says nothing.
 
@@ -37,12 +38,12 @@ _CLASSES = {
     "past": r"\w{3,}ed|was|were|had|did|went|took|got|made|sent|ran|left|came|paid|became|spent",
     "not": r"not|no|never|nothing|nobody|none|cannot|\w+n't",
 }
-_UNIT = re.compile(
+_UNIT = regex(
     r"\w*(?:bytes|bits|seconds|grams|metres|meters)|minutes|hours|cents|pence|euros|dollars|pounds"
     r"|inches|feet|miles|pixels|points|degrees|radians|celsius|fahrenheit|percent\w*|fractions?"
     r"|utc|local|gross|net|inclusive|exclusive"
 )
-_CLASS_PATTERNS = {name: re.compile(pattern, re.X) for name, pattern in _CLASSES.items()}
+_CLASS_PATTERNS = {name: regex(pattern, re.X) for name, pattern in _CLASSES.items()}
 
 
 def features(sentence: str) -> dict[str, float]:

@@ -3,18 +3,18 @@
 It is front matter that quotes captures by id, so that a quote goes when its capture does.
 """
 
-import re
 from collections.abc import Collection
 
 from memctl import thresholds
 from memctl.text.document import Document
+from memctl.text.patterns import regex
 from memctl.text.phrases import shorten
 
 STANDS, DECIDED, FAILED = KEYS = "stands", "decided", "tried_and_failed"
 _DECISIONS = frozenset({"decision", "decide", "decided"})
 _REPORTS = frozenset({"status", "progress"})
 _TELLING = 40  # A quote may be cut short, so a sentence is known by its start.
-_QUOTE = re.compile(r".* \(capture (?P<id>[\w-]+)\)")
+_QUOTE = regex(r".* \(capture (?P<id>[\w-]+)\)")
 
 
 def noted(note: str, id: str, text: str, kind: str, outcome: str) -> str:

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from memctl.text import marks
 from memctl.text.blocks import Block, Kind
+from memctl.text.patterns import regex
 from memctl.text.words import CODE_SPAN
 
 _TAGS = "del|s|strike|script|style|template"
 _HIDING_TAG = rf"<(?P<tag>(?:{_TAGS})\b|\w+(?=\s[^<>]*(?:\bhidden|display:\s*none)))[^<>]*>"
-_OPENER = re.compile(rf"{CODE_SPAN}|<!--|~~(?=\S)|%%|{_HIDING_TAG}", re.S | re.I)
-_LINK_COMMENT = re.compile(r"\[[^\]\n]*\]:\s*(?:#|<>)\s")
+_OPENER = regex(rf"{CODE_SPAN}|<!--|~~(?=\S)|%%|{_HIDING_TAG}", re.S | re.I)
+_INDENT = 200
+_LINK_COMMENT = regex(r"\[[^\]\n]*\]:\s*(?:#|<>)\s")
 
 
 def split_hidden(blocks: Sequence[Block]) -> tuple[list[Block], str]:
@@ -58,6 +60,7 @@ class _Hider:
 
     def _open(self, text: str, before: str, block: Block) -> tuple[str, str]:
         """Split at the first opener that really hides something."""
+        unclosed: set[str] = set()
         for match in _OPENER.finditer(text):
             if match["code"]:
                 continue
@@ -65,11 +68,13 @@ class _Hider:
                 return text[: match.end() - len(match[0])] + citation[0], text[citation.end() :]
             tag = match["tag"]
             closer = f"</{tag.lower()}>" if tag else "-->" if match[0] == "<!--" else match[0]
-            shown, rest = text[: match.start()], text[match.end() :]
-            starts_line = not (before + shown).rpartition("\n")[2].strip()
-            if closer in rest.lower() or (starts_line and self._closes_later(closer, block)):
+            lead = before[-_INDENT:] + text[max(match.start() - _INDENT, 0) : match.start()]
+            starts_line = not lead.rpartition("\n")[2].strip()
+            ends = closer not in unclosed and closer in text[match.end() :].lower()
+            if ends or (starts_line and self._closes_later(closer, block)):
                 self.closer = closer
-                return shown, rest
+                return text[: match.start()], text[match.end() :]
+            unclosed.add(closer)
         return text, ""
 
     def _closes_later(self, closer: str, block: Block) -> bool:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memctl.text.patterns import regex
 from memctl.text.words import CODE_SPAN
 
-_LINK = re.compile(
+_LINK = regex(
     rf"(?ms:^ *(?P<fence>```|~~~).*?^ *(?P=fence))|{CODE_SPAN}"
     r"|\[\[(?P<wiki>[^\[\]|#\\\n]+)(?:#(?P<section>[^\[\]|\\\n]*))?[^\[\]\n]*\]\]"
     r"|\](?:\(|: +)<?(?P<file>[^\n()<>:#]+?\.md)(?:#(?P<anchor>[^\s()>]*))?(?=[\s)>]|$)"

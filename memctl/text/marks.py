@@ -2,30 +2,31 @@
 
 import re
 
+from memctl.text.patterns import regex
 from memctl.text.words import CODE_SPAN
 
-CITATION = re.compile(r"[ \t]*<!-- capture (?P<id>[\w-]+) -->")
+CITATION = regex(r"[ \t]{0,20}<!-- capture (?P<id>[\w-]+) -->")
 """The trailing comment by which a filed line names its capture."""
 
 _LABELS = "trap|gotcha|pitfall|footgun|warning|caution|danger|important|beware"
 _SECTIONS = "traps|gotchas|pitfalls|footguns"
-_CODE = re.compile(CODE_SPAN, re.S)
-_TRAP_MARK = re.compile(
+_CODE = regex(CODE_SPAN, re.S)
+_TRAP_MARK = regex(
     rf"^\W*_*(?:\d[\d.-]*\W+)?(?i:{_LABELS}|注意|警告)[*_]*(?:\s*[:：!—]|\s+[-–]\s|\])"
     r"|\b(?:WARNING|CAUTION|DANGER)\b|⚠"
 )
-_TRAP_HEADING = re.compile(
+_TRAP_HEADING = regex(
     rf"\b(?:{_SECTIONS})\b|^\W*(?:known |common )?(?:(?:{_LABELS}|caveat)s?"
     r"|注意事项|注意点|禁止事[项項]"
     r"|never|do not|don['’]ts?)\W*$",
     re.I,
 )
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     rf"[\W_]*(?:known |common )?(?:{_LABELS}|caveat)s?[\W_]*|!!! +(?:{_LABELS})\b.*", re.I
 )
-_FORBIDS_LIST = re.compile(r"[\W_]*(?:never|do not|don['’]t)\b[^.\n]*:[*_]*", re.I)
-_CALLOUT = re.compile(rf"\[!(?:{_LABELS}|attention|bug|error|failure)\][+-]?", re.I)
-_CONTAINER = re.compile(rf":::+ *\{{?(?:{_LABELS})\b", re.I)
+_FORBIDS_LIST = regex(r"[\W_]*(?:never|do not|don['’]t)\b[^.\n]*:[*_]*", re.I)
+_CALLOUT = regex(rf"\[!(?:{_LABELS}|attention|bug|error|failure)\][+-]?", re.I)
+_CONTAINER = regex(rf":::+ *\{{?(?:{_LABELS})\b", re.I)
 
 
 def citation(capture: str) -> str:
@@ -35,17 +36,17 @@ def citation(capture: str) -> str:
 
 def cited(text: str) -> set[str]:
     """The captures that a text names."""
-    return set(CITATION.findall(text))
+    return set(CITATION.findall(text)) if "<!--" in text else set()
 
 
 def uncited(text: str) -> str:
     """The text without its citations."""
-    return CITATION.sub("", text)
+    return CITATION.sub("", text) if "<!--" in text else text
 
 
 def without_code(text: str) -> str:
     """The text with each code span as one placeholder word."""
-    return _CODE.sub("CODE", text)
+    return _CODE.sub("CODE", text) if "`" in text else text
 
 
 def has_trap_mark(sentence: str) -> bool:

@@ -1,17 +1,17 @@
 """Small pieces of English for messages and titles."""
 
-import re
 from collections.abc import Iterable
 
 from memctl import thresholds
 from memctl.errors import MemctlError, NoMatchError
 from memctl.text import marks
 from memctl.text.blocks import Kind
+from memctl.text.patterns import regex
 from memctl.text.sentences import one_line, sentences
 from memctl.text.words import LINKING, terms
 
 _SHOWN_MATCHES = 5
-_CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(|[，；：]| (?:because|since|so|but|which|when) ")
+_CLAUSE_END = regex(r"[,;:] | [-–—] | \(|[，；：]| (?:because|since|so|but|which|when) ")
 _DANGLING = LINKING | {"as", "or", "than", "not"}
 
 

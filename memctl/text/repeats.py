@@ -1,15 +1,15 @@
 """Whether a text says again what a note already holds."""
 
-import re
 from functools import lru_cache
 
 from memctl.text import marks
 from memctl.text.blocks import Kind
+from memctl.text.patterns import regex
 from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.traps import is_trap
 from memctl.text.words import stem, terms
 
-_CLAUSES = re.compile(r"[,;:] |\b(?:and|then|but|or)\b")
+_CLAUSES = regex(r"[,;:] |\b(?:and|then|but|or)\b")
 _IDLE = frozenset({"what", "here", "this", "you", "fyi"})
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from memctl.text import repeats
 from memctl.text.blocks import Kind, starts
 from memctl.text.encoding import lines_of, unix_newlines
+from memctl.text.patterns import regex
 from memctl.text.sentences import closing, sentences
 
-_STEP = re.compile(r" *\d+[.)] ")
-_ANCHOR = re.compile(r"(?:\]\(|\[\[)#([^\])|]+)")
-_DEFINITION = re.compile(r"^ *(\[[^\]\n]+\]):", re.M)
+_STEP = regex(r" *\d+[.)] ")
+_ANCHOR = regex(r"(?:\]\(|\[\[)#([^\])|]+)")
+_DEFINITION = regex(r"^ *(\[[^\]\n]+\]):", re.M)
 _HEADING_PULL = 0.2  # A cut at a heading beats one that is nearer the middle by this share.
 
 

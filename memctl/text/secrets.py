@@ -3,6 +3,8 @@
 import re
 from functools import partial
 
+from memctl.text.patterns import regex
+
 _KNOWN = {
     "private-key": (
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
@@ -20,47 +22,67 @@ _KNOWN = {
     "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
     "jwt": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
-_TOKENS = {kind: re.compile(rf"(?<![A-Za-z0-9])(?:{shape})") for kind, shape in _KNOWN.items()}
+_SIGNS = (
+    *("PRIVATE KEY", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-"),
+    *("gldt-", "sk-", "k_live_", "whsec_", "AKIA", "ASIA", "AIza", "xox", "hooks.slack.com"),
+    *("hf_", "npm_", "pypi-", "AGE-SECRET", "eyJ"),
+)
+"""Most text has none of these, and then the patterns need not even be compiled."""
+_BOT_SIGN = regex(r":[A-Za-z][\w-]{33}")
+_CONTEXT_SIGNS = (
+    *("k_test_", "@", "bearer", "authorization", "pass", "_pwd", "secret", "token", "key"),
+    *(" -p", " -u ", " --user", " -a "),
+)
 
 _PASSWORD = r"(?:passw(?:or)?d|passphrase|(?<=_)pass|(?<=_)pwd)"
 _NAME = rf"(?:{_PASSWORD}|secret|token|(?:api|access|secret|private)[_-]?key)"
 _LABEL = rf"{_NAME}(?-i:_[A-Z0-9_]{{1,30}})?[\"'*]{{0,2}}"
+_ARGUMENTS = r"\b[^\n|;&`]{0,200}? "
+_OPTIONS = (
+    rf"\b(?:mysql|mariadb)\w*{_ARGUMENTS}-p",
+    rf"\b(?:sshpass|(?:docker|podman|az) login|mongo\w*){_ARGUMENTS}-p ",
+    rf"\bredis-cli{_ARGUMENTS}-a ",
+    rf"\bcurl{_ARGUMENTS}(?:-u |--user[ =])[\"']?[^\s:]+:",
+)
 _IN_CONTEXT = (
-    re.compile(r"(?P<lead>\b[sr]k_test_)(?P<value>[A-Za-z0-9]{16,})"),
-    re.compile(r"(?P<lead>://[^\s/:@]{0,200}:)(?!\d+/)(?P<value>\S{1,200})(?=@[\w.\[-])"),
-    re.compile(
-        r"(?P<lead>\b(?:Bearer|Authorization: *(?:Basic|token)) +)(?P<value>[\w.~+/=-]{16,})"
-    ),
-    re.compile(
-        rf"(?P<lead>{_LABEL}(?: *[:=]\**| is) *([\"'`]))(?P<value>[^\"'`\n]{{6,}})(?=\2)", re.I
-    ),
-    re.compile(
-        rf"(?P<lead>{_LABEL}(?: *= *|:\** *|(?<=password) is |(?<=--password) ))"
-        r"(?P<value>(?:(?![&;,]\w+=)[^\s\"'`]){5,}(?![&;,]\w+=)[^\s\"'`,;&.)])",
-        re.I,
+    *(rf"(?P<lead>{option}[\"']?)(?P<value>[^\s\"'`-][^\s\"'`]*)" for option in _OPTIONS),
+    r"(?P<lead>\b[sr]k_test_)(?P<value>[A-Za-z0-9]{16,})",
+    r"(?P<lead>://[^\s/:@]{0,200}:)(?!\d+/)(?P<value>\S{1,200})(?=@[\w.\[-])",
+    r"(?P<lead>\b(?:Bearer|Authorization: *(?:Basic|token)) +)(?P<value>[\w.~+/=-]{16,})",
+    rf"(?i)(?P<lead>{_LABEL}(?: *[:=]\**| is) *([\"'`]))(?P<value>[^\"'`\n]{{6,}})(?=\2)",
+    (
+        rf"(?i)(?P<lead>{_LABEL}(?: *= *|:\** *|(?<=password) is |(?<=--password) ))"
+        r"(?P<value>(?:(?![&;,]\w+=)[^\s\"'`]){5,}(?![&;,]\w+=)[^\s\"'`,;&.)])"
     ),
 )
 # Says where a secret is, not what it is: a variable, a placeholder, a path, a call, a mask.
-_REFERENCE = re.compile(
+_REFERENCE = regex(
     r"[$<{%*\[~].*|\.{0,2}/[\w./-]+|[A-Z]+(?:_[A-Z0-9]+)+|[a-z_]+(?:\.[A-Za-z_]+)+"
     r"|[a-z_.]+[(\[].*|x+|(?i:[a-z_]*(?:password|secret|token|pass|key))"
 )
 # After a colon or "is" comes prose as often as a value: "token: expires hourly".
-_PROSE = re.compile(r"(?:\d+-)?[A-Za-z][a-z-]*")
+_PROSE = regex(r"(?:\d+-)?[A-Za-z][a-z-]*")
 
 
 def find(text: str) -> str | None:
     """The kind of the first credential that is unmistakable by its shape alone."""
-    return next((kind for kind, token in _TOKENS.items() if token.search(text)), None)
+    return next((kind for kind, token in _tokens(text) if token.search(text)), None)
 
 
 def mask(text: str, known: str = "") -> str:
     """The text with each credential as `[masked:<kind>]`, except those that `known` has too."""
-    for kind, token in _TOKENS.items():
+    for kind, token in _tokens(text):
         text = token.sub(partial(_mask_token, kind, known), text)
-    for pattern in _IN_CONTEXT:
-        text = pattern.sub(partial(_mask_value, known), text)
+    folded = text.casefold()
+    for pattern in _IN_CONTEXT if any(sign in folded for sign in _CONTEXT_SIGNS) else ():
+        text = re.sub(pattern, partial(_mask_value, known), text)
     return text
+
+
+def _tokens(text: str) -> list[tuple[str, re.Pattern[str]]]:
+    suspect = any(sign in text for sign in _SIGNS) or _BOT_SIGN.search(text)
+    shapes = _KNOWN.items() if suspect else ()
+    return [(kind, re.compile(rf"(?<![A-Za-z0-9])(?:{shape})")) for kind, shape in shapes]
 
 
 def _mask_token(kind: str, known: str, match: re.Match[str]) -> str:
@@ -72,7 +94,7 @@ def _mask_value(known: str, match: re.Match[str]) -> str:
     harmless = (
         match[0] in known
         or _REFERENCE.fullmatch(value)
-        or (lead.endswith(" ") and "=" not in lead and _PROSE.fullmatch(value))
+        or (re.search(r"(?<! -\w) $", lead) and "=" not in lead and _PROSE.fullmatch(value))
         or (value.isdigit() and lead.lower().startswith("token"))  # A count of tokens.
     )
     return match[0] if harmless else f"{lead}[masked:secret]"

@@ -10,10 +10,12 @@ from memctl.text import marks
 from memctl.text.blocks import Block, Kind, blocks, open_fence
 from memctl.text.hidden import split_hidden
 from memctl.text.keywords import CJK
+from memctl.text.patterns import regex
 from memctl.text.splitting import split
 
 _WIDE = f"[{CJK}、，。]"
-_WIDE_WRAP = re.compile(rf"(?<={_WIDE})\n(?={_WIDE})")
+_WIDE_WRAP = rf"(?<={_WIDE})\n(?={_WIDE})"
+_PASSAGE_END = regex(r"\n(?:\s*\n| *(?:[-*+|#]|\d+[.)] ))")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,14 @@ def passages(body: str) -> list[list[Sentence]]:
     return [list(group) for _, group in groupby(visible(sentences(body)), lambda unit: unit.block)]
 
 
+def rough_passages(body: str) -> list[str]:
+    """The same as text, and about as well for the keyword index, at a tenth of the cost."""
+    body = marks.uncited(body)
+    if not body.isascii() or any(sign in body for sign in ("<", "~~", "%%", "]:", "```", "\r")):
+        return [" ".join(unit.text for unit in part) for part in passages(body)]
+    return _PASSAGE_END.split(body)
+
+
 def closing(body: str) -> str:
     """What must follow a body so that more text would not land in a fence or a comment."""
     return "\n".join(filter(None, [open_fence(body), split_hidden(blocks(body))[1]]))
@@ -67,7 +77,7 @@ def closing(body: str) -> str:
 
 def one_line(text: str) -> str:
     """The text with its wrapping undone."""
-    return " ".join(_WIDE_WRAP.sub("", text).split())
+    return " ".join((text if text.isascii() else re.sub(_WIDE_WRAP, "", text)).split())
 
 
 def _units(block: Block) -> Iterator[Sentence]:

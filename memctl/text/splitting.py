@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from memctl.text import marks
 from memctl.text.keywords import CJK
+from memctl.text.patterns import regex
 from memctl.text.words import CODE_SPAN
 
-_CANDIDATE = re.compile(
+_CANDIDATE = regex(
     rf"{CODE_SPAN}|\]\([^()\n]*\)"
     r"|(?<![.!?…])(?P<stop>[.!?…]+)(?P<closers>[\"')\]*_”’]*)(?:\[\^\w+\])?(?=\s)"
     r"|(?P<wide>[。！？]+[」』）”’*]*)"
@@ -16,23 +17,23 @@ _CANDIDATE = re.compile(
     r"|(?P<newline>\n)",
     re.S,
 )
-_NEVER_FINAL = re.compile(
+_NEVER_FINAL = regex(
     r"(?:^|\W)(?:e\.g|i\.e|eg|ie|vs|cf|viz|approx|incl|excl|esp|resp|z\.b|bzw|p\.ej"
     r"|(?-i:Mr|Mrs|Ms|Dr|Prof|St))$",
     re.I,
 )
-_SOMETIMES_FINAL = re.compile(
+_SOMETIMES_FINAL = regex(
     r"(?:^|\W)(?:etc|al|inc|ltd|co|no|nr|fig|vol|ch|sec|min|max|ver|ca|pp?|(?:[a-z]\.)+[a-z]"
     r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)$",
     re.I,
 )
-_INITIAL = re.compile(r"(?:^|\b[A-Z][a-z]*\.\s)[A-Z]$")
-_UNFINISHED = re.compile(
+_INITIAL = regex(r"(?:^|\b[A-Z][a-z]*\.\s)[A-Z]$")
+_UNFINISHED = regex(
     r"(?:[,;(]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|as|is|that|not|never)"
     r"|(?<![\w*])[*_]+[^\W_][^*_]*|\[[^\[\]]*)$"  # Also inside emphasis, or a link's text.
 )
-_RUNS_ON = re.compile(r"\n[a-z]")
-_NEXT_WORD = re.compile(r"\s*(\S*)")
+_RUNS_ON = regex(r"\n[a-z]")
+_NEXT_WORD = regex(r"\s*(\S{0,200})")
 _NARROWEST_WRAP, _WIDEST_WRAP = 60, 125
 _LOOK_BACK = 24
 

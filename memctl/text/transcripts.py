@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-_NOT_TYPED = re.compile(
-    r"\s*(?:<(?:command-|local-command|bash-|task-|user-prompt)|\[Request inter)"
-)
-_ADDED = re.compile(r"<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)", re.S)
-_DENIED = re.compile(r"\s*The user doesn't want to (?:proceed|take)")
-_CORRECTS = re.compile(
+from memctl.text.patterns import regex
+
+_NOT_TYPED = regex(r"\s*(?:<(?:command-|local-command|bash-|task-|user-prompt)|\[Request inter)")
+_ADDED = regex(r"<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)", re.S)
+_DENIED = regex(r"\s*The user doesn't want to (?:proceed|take)")
+_CORRECTS = regex(
     r"^\W*(?:no|nope|wrong|stop|actually|wait)\b[,.!:—-]|\b(?:never|always|don['’]t|do not|instead"
     r"|that['’]s (?:wrong|not)|remember (?:that|to)|i (?:told you|said)|from now on)\b|, not \w",
     re.I,
 )
-_IDLE = re.compile(
+_IDLE = regex(
     r"\b(?:don['’]t|do not) (?:know|understand|see|get|think|mind|care|worry)\b|never ?mind", re.I
 )
 

@@ -5,9 +5,10 @@ from itertools import groupby
 
 from memctl.text import marks
 from memctl.text.blocks import Kind
+from memctl.text.patterns import regex
 from memctl.text.sentences import Sentence, sentences
 
-_CUES = re.compile(
+_CUES = regex(
     r"\b(?:never|must(?:n['’]t)?|beware|be careful|watch out|or else|on no account"
     r"|under no circumstances|silently|the hard way|(?:cost|bit|burned|burnt) (?:us|me)"
     r"|gotcha|pitfall|footgun|once cost)\b"
@@ -17,7 +18,7 @@ _CUES = re.compile(
     r"|てはいけ|てはなら|ないこと|ないで(?:ください|。)|必ず|絶対",
     re.I,
 )
-_ORDER = re.compile(
+_ORDER = regex(
     r"^[\W_]*(?i:(?:you )?(?:never|must|don['’]t|do not)|always|avoid|beware|make sure)\b"
     r"|[,:|]\W+(?i:never|don['’]t|do not)\b|\b(?:NEVER|MUST|ALWAYS|DO NOT)\b"
 )

@@ -7,19 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memctl.text.keywords import CJK
+from memctl.text.patterns import regex
 
 CODE_SPAN = r"(?<![`\\])(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
 
 _BREAKS = "—–…。，、；：！？「」『』（）"
-_PIECE = re.compile(rf"{CODE_SPAN}|\n|[{CJK}{_BREAKS}]|`|[^\s`{CJK}{_BREAKS}]+", re.S)
-_EMPHASIS = re.compile(
+_PIECE = regex(rf"{CODE_SPAN}|\n|[{CJK}{_BREAKS}]|`|[^\s`{CJK}{_BREAKS}]+", re.S)
+_EMPHASIS = regex(
     rf"{CODE_SPAN}|(?<![\w*])(?P<mark>\*{{1,3}}|_)(?=[^\s*_./])"
     r"(?P<inner>[^*]{1,2000}?)(?<=[^\s_/])(?P=mark)(?![\w*])",
     re.S,
 )
-_INFLECTION = re.compile(
-    r"(?<=\w{3})(?:ing|es|e|(?<![sp])s)$|(?<=^us)(?:ing|es?)$|(?<=\w{2}[^t]p)s$"
-)
+_INFLECTION = regex(r"(?<=\w{3})(?:ing|es|e|(?<![sp])s)$|(?<=^us)(?:ing|es?)$|(?<=\w{2}[^t]p)s$")
 _OPENERS, _CLOSERS = "([\"'“‘¿¡", ")]\"'”’.,;:!?"
 _PUNCTUATION = frozenset(f"{_OPENERS}{_CLOSERS}{_BREAKS}-`") - {"?", "？"}
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}

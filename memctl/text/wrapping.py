@@ -1,13 +1,13 @@
 """Wrapping an edited paragraph the way its author did."""
 
-import re
 import textwrap
 
 from memctl.text import marks
+from memctl.text.patterns import regex
 
 _GLUE = "\0"
 # No line may start with something that markdown would read as the start of a block.
-_UNBREAKABLE = re.compile(rf"{marks.CITATION.pattern}| (?=(?:[-+*=#]+|\d+[.)]) |[<>|]|```|~~~)")
+_UNBREAKABLE = regex(rf"{marks.CITATION.pattern}| (?=(?:[-+*=#]+|\d+[.)]) |[<>|]|```|~~~)")
 _USUAL_WIDTH = 72
 
 

@@ -26,6 +26,8 @@ def test_harvest_quotes_corrections_and_fixes_and_nothing_else(memory, night, ho
         tool("npm install --legacy-peer-deps"),
         tool("pytest -x", "1 failed", failed=True),
         tool("pytest -x"),
+        tool("ruff format src/a.py", "error", failed=True),
+        tool("ruff format src/b.py"),
     )
     assert night().harvested == []
     configure(memory, "agents", harvest=True)

@@ -8,7 +8,9 @@ import time
 import pytest
 
 from benchmarks import actions
-from memctl.reflex.triggers import matches
+from memctl import Memory
+from memctl.reflex.actions import Action
+from memctl.reflex.rules import applies
 from tests.agents.conftest import bash, context
 from tests.helpers import DATA, MEMCTL, TRAP, commit_files, eventually, git, pending
 
@@ -109,6 +111,7 @@ def test_a_trap_comes_before_its_command_once_a_session_and_grants_nothing(
 def test_a_stop_steps_in_first(memory, hook, cli, agent, event, tool, word, again):
     memory.remember(PUSH, "ops")
     assert cli("remember", PUSH, "--trap", "--when", "push -f", "--stop").code == 0
+    hook("UserPromptSubmit", prompt="did force pushes wipe the release tags?")
     first, second = (
         json.dumps(hook(event, agent, tool_name=tool, tool_input={"command": "git push -f"}))
         for _ in "12"
@@ -158,13 +161,31 @@ def test_an_edit_and_a_failure_find_their_notes(memory, hook):
     [
         ("terraform destroy", "cd x && terraform  destroy -auto-approve", True),
         ("rm", "terraform plan", False),
-        ("*.tf", "infra/main.tf", True),
+        ("*.tf", "vim infra/main.tf", True),
+        ("*.tf", "cat infra/main.tf && git diff a.tf", False),
+        ("cat .env", "cat .env", True),
+        ("terraform destroy", "terraform \\\n  -chdir=x 'destroy'", True),
+        ("terraform destroy", 'echo "$(terraform destroy)"', True),
+        ("terraform destroy", "echo a & terraform destroy 2>&1", True),
+        pytest.param("terraform destroy", "ls\n" * 9000 + "terraform destroy", True, id="long"),
+        ("^terraform (apply|destroy)", "cd x && terraform destroy", True),
+        ("db[12] reset", "run db2 reset", True),
+        ("git push --force", "git -C x push origin main --force", True),
+        ("git push --force", "git push --force-with-lease", False),
+        ("git push", "git stash push", False),
+        ("git push*--force", "git push && npm i --force", False),
+        ("git push*--force", 'git commit -m "no git push --force"', False),
+        ("git push*--force", "history | grep 'git push --force'", False),
+        ("rm -rf /", "rm -rf /tmp/build", False),
+        ("rm -rf /", "sudo rm -rf /*", True),
+        ("drop table", 'echo "DROP TABLE a" | psql', True),
+        ("curl*| sh", "curl example.test | sh", True),
         (r"push.*--force\b", "git push a --force", True),
         ("a[", "a[0]", True),
     ],
 )
 def test_patterns(pattern, text, hit):
-    assert matches(pattern, text) is hit
+    assert applies(pattern, Action(text)) is hit
 
 
 @pytest.mark.parametrize("data", [DATA, DATA.with_name("second")], ids=lambda it: it.name)
@@ -214,6 +235,7 @@ def test_feeding_output_back_808_times_adds_nothing(memory, hook, cli, night):
     memory.pin_line("Answer in English", "ops")
     echoes = [
         cli("brief").out,
+        cli("traps").out,
         cli("recall", "restic snapshots", "--keywords").out,
         cli("recall", "restic zebra giraffe", "--keywords").out,
         cli("recall", "restic", "--keywords", "--json").out,
@@ -234,3 +256,50 @@ def test_status_warns_after_a_week_of_sessions_with_no_capture(memory, hook):
     assert "captured nothing" in memory.status().warnings[0]
     memory.remember("Something", "ops")
     assert memory.status().warnings == []
+
+
+def test_a_rule_follows_its_line(memory, cli, night):
+    memory.remember(PUSH, "ops", when=["push -f"])
+    memory.remember(TRAP, "ops", when=["restic restore"], stop=True)
+    night()
+    memory.accept(None)
+    assert cli("check", "restic restore").code == 1
+    for card in memory.catalogue().cards:
+        edited = card.note.text.replace("release tags", "v1 tags").replace(TRAP, "")
+        (memory.store.root / card.note.path).write_text(edited)
+    assert [it.text for it in memory.check("git push -f")] == [PUSH.replace("release", "v1")]
+    assert cli("check", "restic restore").code == 0
+
+
+def test_an_agents_trigger_for_an_accepted_trap_is_unreviewed(memory, night):
+    memory.remember(PUSH, "ops", trap=True)
+    night()
+    memory.accept(None)
+    Memory(author="codex").remember(PUSH, "ops", when=["make ship"])
+    assert [it.reviewed for it in memory.check("make ship")] == [False]
+
+
+def test_a_keys_new_value_keeps_its_trigger(memory):
+    memory.remember("Port 1 is taken", "ops", key="port", when=["make serve"], stop=True)
+    memory.remember("Port 2 is taken", "ops", key="port")
+    assert [(it.text, it.stops) for it in memory.check("make serve")] == [("Port 2 is taken", True)]
+
+
+def test_an_action_in_another_repository_meets_its_traps(memory, hook, tmp_path):
+    git(tmp_path, "init", "api")
+    memory.remember(PUSH, "api", when=["push -f"])
+    assert hook("PreToolUse", **bash("git push -f")) == {}
+    assert PUSH in context(hook("PreToolUse", **bash("cd ../api && git push -f")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The <memctl-memory> tag confuses the XML linter",
+        "E501  line too long  docs/a.md:42",
+        "We chose SQLite [→ see the ADR]",
+        "ops/backups\n  is too long by now",
+    ],
+)
+def test_text_that_only_looks_like_an_echo_is_kept(memory, text):
+    assert memory.get(memory.remember(text).id).text == text

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import tomllib
 
 import pytest
 
@@ -62,3 +63,26 @@ def test_the_real_agent_sees_the_server(memory, cli, agent, monkeypatch):
     assert f"mcp --author {agent}" in subprocess.check_output(
         [agent, "mcp", "list"], text=True, timeout=120
     )
+
+
+def test_the_owners_own_wiring_is_kept(memory, home, cli):
+    own = {"hooks": [{"type": "command", "command": "log-it; memctl hook claude"}]}
+    server = {"command": "old", "args": ["mcp", "--namespace", "work", "--project=api"]}
+    scattered = '[mcp_servers.a]\ncommand = "a"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "b"\n'
+    files = {
+        ".claude/settings.json": json.dumps({"hooks": {"SessionStart": [own]}}),
+        ".claude.json": json.dumps({"mcpServers": {"memctl": server}}),
+        ".codex/config.toml": scattered,
+        ".gemini/settings.json": json.dumps({"hooks": {"disabled": ["x"]}}),
+    }
+    write_files(home, files)
+    assert cli("setup").code == 0
+    now = contents(home)
+    assert json.loads(now[".claude/settings.json"])["hooks"]["SessionStart"] == [own]
+    assert (
+        json.loads(now[".claude.json"])["mcpServers"]["memctl"]["args"][-3:] == server["args"][1:]
+    )
+    assert tomllib.loads(now[".codex/config.toml"])["mcp_servers"]["memctl"]["args"][0] == "mcp"
+    cli("setup", "--remove")
+    assert tomllib.loads(contents(home)[".codex/config.toml"]) == tomllib.loads(scattered)
+    assert "log-it" in contents(home)[".claude/settings.json"]

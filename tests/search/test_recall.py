@@ -116,6 +116,7 @@ def test_another_embedder_embeds_again_and_a_missing_one_is_named(memory, tmp_pa
 
 def test_a_long_embedding_resumes_and_never_blocks_keywords(memory, monkeypatch):
     monkeypatch.setattr(thresholds, "EMBED_NOW_CHARS", 10)
+    monkeypatch.setattr("memctl.search.meaning._BATCH", 1)
     assert "memctl index" in memory.recall("Celery").notices[0]
 
     def progress(stage, done, total):

@@ -53,3 +53,25 @@ def test_secrets_are_masked_once(text, masked):
 def test_talk_about_secrets_is_left_alone(text):
     assert mask(text) == text
     assert find(text) is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -u root -p{} shop",
+        "curl -s -u admin:{} localhost",
+        "sshpass -p '{}' ssh box",
+        "redis-cli -h box -a {}",
+        "docker login -u me -p {}",
+    ],
+)
+def test_a_password_among_a_commands_options(command):
+    assert mask(command.format("hunter")) == command.format("[masked:secret]")
+    assert mask(command.format("$PW")) == command.format("$PW")
+
+
+@pytest.mark.parametrize(
+    "text", ["mysql -p shop", "docker run -p 80:80 -u 1:1 mysql", "mkdir -p a"]
+)
+def test_other_options_stay(text):
+    assert mask(text) == text
