@@ -1,0 +1,36 @@
+"""What must hold after any fault."""
+
+import re
+from collections import Counter
+
+from tests.helpers import NOTES, TRAP, all_notes, git
+
+SUBJECTS = "restic snapshot pruning", "Celery worker", "Caddy certificate", "garden hose"
+
+
+def fact(number):
+    """A capture that says something new, and contradicts no other."""
+    word = "".join("bcdfghjklm"[int(digit)] + "a" for digit in f"{number:04}")
+    return f"The {SUBJECTS[number % 4]} has a {word}ron beside its {word}lit and {word}mus"
+
+
+def check_kept(memory, captured):
+    """Each capture is in one file, word for word, and the repository is whole."""
+    root = memory.store.root
+    files = [it for name in ("inbox", "archive") for it in (root / name).rglob("*.md")]
+    texts = Counter(it.read_text().rpartition("---\n")[2].strip() for it in files)
+    assert [text for text in captured if texts[text] != 1] == []
+    assert max(texts.values(), default=1) == 1
+    git(memory, "fsck", "--strict", "--no-dangling")
+
+
+def check_filed(memory, captured):
+    """After one more night and an accept, each is in the notes once, and so is all the old text."""
+    assert memory.consolidate(language_models=False).errors == []
+    memory.accept(None)
+    notes = all_notes(memory)
+    assert [text for text in captured if notes.count(text) != 1] == []
+    assert max(Counter(re.findall(r"capture (\S+) -->", notes)).values(), default=1) == 1
+    assert all(text in notes for text in [TRAP, *NOTES.values()])
+    assert git(memory, "status", "--porcelain") == ""
+    check_kept(memory, captured)

@@ -1,0 +1,76 @@
+"""The readers of other people's files never fail, and never drop text."""
+
+import json
+import re
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memctl.text.document import Document
+from memctl.text.sentences import sentences
+from memctl.text.transcripts import corrections, turns
+
+PIECES = [
+    *("---", "+++", "...", "\n", "\n", "\n\n", "\r\n", "\r", "\ufeff", "\t", "    ", "\0", " "),
+    *("a: ", "a = ", "title: b", "[", "]", "{", "}", "&x ", "*x", "!!set ", "? ", "'", '"', "\\"),
+    *("- ", "1. ", "> ", "# ", "```", "~~", "`", "|", "|-|", "<!--", "-->", "<details>", "%%"),
+    *("Never do it. ", "e.g. ", "Trap: ", "word", "数据。", "🐘", "\u2028", "[a]: b"),
+]
+TEXT = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
+KEYS = [
+    *("type", "message", "content", "text", "name", "id", "input", "command", "tool_use_id"),
+    *("timestamp", "cwd", "attachment"),
+]
+WORDS = ["user", "assistant", "text", "tool_use", "tool_result", "attachment", "0001-01-01"]
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from([*WORDS, "\ud800"]),
+    lambda it: st.lists(it, max_size=3) | st.dictionaries(st.sampled_from(KEYS), it, max_size=4),
+)
+BLOCK = st.fixed_dictionaries(
+    {"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(KEYS[1:], JSON)
+)
+RECORD = st.fixed_dictionaries(
+    {
+        "type": st.sampled_from(WORDS),
+        "message": st.lists(BLOCK, max_size=2).map(lambda it: {"content": it}),
+    },
+    optional={"timestamp": JSON, "cwd": JSON},
+)
+
+
+def fuzz(scale, strategy):
+    return lambda check: settings(max_examples=scale(150, 10_000))(given(strategy)(check))()
+
+
+def test_front_matter(scale):
+    @fuzz(
+        scale,
+        TEXT | st.builds("{0}\n{1}\n{0}\n{2}".format, st.sampled_from(PIECES[:2]), TEXT, TEXT),
+    )
+    def check(text):
+        document = Document.parse(text)
+        assert document.text == text
+        assert all(isinstance(document.string(key), str) for key in document.fields)
+        assert Document.create({"title": text}, "x").string("title") == text
+
+
+def test_sentences(scale):
+    @fuzz(scale, TEXT)
+    def check(text):
+        read = " ".join(unit.text for unit in sentences(text))
+        prose = re.sub(r"(?:```|~~~)[^\r\n]*", "", text)  # A fence's label is no sentence.
+        assert Counter(re.findall("Never|word|数据", prose)) <= Counter(
+            re.findall("Never|word|数据", read)
+        )
+
+
+def test_transcripts(scale):
+    last = json.dumps({"type": "user", "message": {"content": "Hello"}}).encode()
+    line = (RECORD | JSON).map(lambda it: json.dumps(it).encode()) | st.binary(max_size=20)
+
+    @fuzz(scale, st.lists(line, max_size=3))
+    def check(lines):
+        said = turns([*lines, b"[" * 100_000, last])
+        assert said[-1].text == "Hello"
+        assert all(turn.text.encode() for turn in corrections(said))
