@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Self
 
-from memctl.facade.capturing import Capturing
 from memctl.facade.editing import Editing
+from memctl.facade.learning import Learning
 from memctl.facade.nightly import Nightly
 from memctl.facade.reading import Reading
 from memctl.facade.reviewing import Reviewing
@@ -17,7 +17,7 @@ from memctl.store import setup
 from memctl.store.remote import Remote
 
 
-class Memory(Capturing, Reading, Editing, Reviewing, Sharing, Nightly):
+class Memory(Learning, Reading, Editing, Reviewing, Sharing, Nightly):
     """A memctl store, as one caller sees it. Failures to act on are raised as `MemctlError`.
 
     Args:

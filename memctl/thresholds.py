@@ -128,8 +128,10 @@ PASSAGE_PAGES = 40
 """How many of the best pages by BM25 are looked at passage by passage."""
 EXAMINE_NOW = 300
 """A search looks for the traps of this many new notes. More are left to `index` or `brief`."""
-CANDIDATES = 100
+CANDIDATES = 50
 """How many pages keywords and whole-page vectors each put forward for a closer look."""
+KEPT_WORDS = 100
+"""A server keeps the pages of this many recent query words."""
 REPEAT_DEPTH = 20
 """Among this many best hits, a capture that repeats a note gives way to it."""
 TYPO_LETTERS = 4
@@ -183,3 +185,17 @@ SESSION_DAYS, SILENT_DAYS = 400, 7
 PAGE, PART_CHARS = 50, 40_000
 """How many items, and how much of a note, one MCP call returns."""
 HARVEST_CAPTURES, HARVEST_CHARS = 5, 400
+
+# Learning from use
+USED_WORDS, USED_SHARE = 2, 0.5
+"""A sentence repeats a memory if it has this share of its words, this many of them new."""
+USED_SENTENCES, USED_MEMORIES = 200, 100
+"""How much of a note is looked for in a transcript, and how many memories rank by their use."""
+LIKE_CAPTURES, LIKE_SIMILARITY = 3, 0.7
+REPEAT_DAYS, REPEAT_CAPTURES = 90, 1000
+"""How far back like captures are looked for, and among how many of a project's."""
+DECLINES, DECLINE_DAYS, DECLINE_OVERLAP = 2, 30, 0.6
+LESSONS_WAITING, LESSON_CHARS = 5, 500
+SKILL_SESSIONS, SKILLS_A_DAY = 3, 3
+HOLDOUT_ONE_IN, HOLDOUT_SESSIONS = 4, 50
+REPORT_DAYS, NEVER_USED = 3650, 10

@@ -4,7 +4,7 @@ import os
 
 from memctl import thresholds
 from memctl.agents.dialects import AFTER, BEFORE, PROMPT, START, Claude, Event, Json
-from memctl.reflex import lines
+from memctl.reflex import lines, sessions
 from memctl.reflex.place import Place
 from memctl.reflex.sessions import Session
 from memctl.reflex.tables import Trap
@@ -31,9 +31,15 @@ class Moment:
         self._reader = place.reader
         self._session = Session(place.journal, event.session) if event.session else None
         self._shown = self._session.shown(event.reader) if self._session else set()
+        holdout = bool(place.settings.get("holdout"))
+        self._arm = self._session.arm(holdout=holdout) if self._session else ""
 
     def answer(self) -> Json | None:
         """What to print, if anything."""
+        if self._arm == sessions.HELD and self._event.moment != BEFORE:
+            if self._event.moment == START:
+                self._record("holdout", [])
+            return None
         moments = {
             START: self._start,
             PROMPT: self._prompt,
@@ -46,7 +52,8 @@ class Moment:
         from memctl.reflex.brief import Composed
 
         more = "\n\n".join(filter(None, [self._handoff(), _HABITS]))
-        brief = Composed(self._reader, self._place.clock, self._loaded(), lines.fenced(more))
+        used = sessions.used(self._place.journal)
+        brief = Composed(self._reader, self._place.clock, used, self._loaded(), lines.fenced(more))
         self._record("brief", brief.traps, fresh=self._event.source in ("compact", "clear"))
         return self._tell([brief.text, more])
 
@@ -71,7 +78,8 @@ class Moment:
                 *self._lines("stop", stops),
             ]
             return self._dialect.stop(self._event, lines.fenced("\n".join(said)))
-        return self._tell(self._warnings(traps)) if self._dialect.HEARS_BEFORE else None
+        hears = self._dialect.HEARS_BEFORE and self._arm != sessions.HELD
+        return self._tell(self._warnings(traps)) if hears else None
 
     def _after(self) -> Json | None:
         said = [] if self._dialect.HEARS_BEFORE else self._warnings(self._traps())
@@ -157,6 +165,7 @@ class Moment:
                 "agent": self._agent,
                 "project": self._reader.project,
                 "transcript": event.transcript,
+                "arm": self._arm,
             }
             self._session.record(channel, given, reader=event.reader, fresh=fresh, **about)
 

@@ -1,7 +1,7 @@
 """The MCP server. Its author, namespace and project come from how it was started."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import wraps
 from typing import Any, ParamSpec
@@ -120,6 +120,11 @@ class Tools:
             "proposal": made.proposal,
         }
 
+    def propose_lesson(self, text: str, when: str = "") -> Json:
+        """Offer a standing rule for review. when: a command or path (with *) to show it before."""
+        made = self._memory.teach(text, self._project, when=[when] if when else [])
+        return {"id": made.id, "duplicate": made.duplicate, "status": made.status}
+
     def log_progress(
         self, summary: str = "", goal: str = "", open_items: _Texts = None, decisions: _Texts = None
     ) -> Json:
@@ -133,19 +138,12 @@ class Tools:
 
 def build(memory: Memory, project: str | None) -> MCPServer:
     """The server. No tool accepts a proposal: that is the owner's to do."""
-    server, tools = (
-        MCPServer("memctl", instructions=_INSTRUCTIONS, log_level="WARNING"),
-        Tools(memory, project),
-    )
+    server = MCPServer("memctl", instructions=_INSTRUCTIONS, log_level="WARNING")
+    tools = Tools(memory, project)
     memory.keep_open()
-    reading: Sequence[Callable[..., Json]] = tools.recall, tools.get, tools.list
-    adding: Sequence[Callable[..., Json]] = (
-        tools.remember,
-        tools.correct,
-        tools.forget,
-        tools.propose,
-        tools.log_progress,
-    )
+    reading: list[Callable[..., Json]] = [tools.recall, tools.get, tools.list]
+    adding: list[Callable[..., Json]] = [tools.remember, tools.correct, tools.forget]
+    adding += [tools.propose, tools.propose_lesson, tools.log_progress]
     for group, hints in ((reading, _READS), (adding, _ADDS)):
         for tool in group:
             said = " ".join((tool.__doc__ or "").split())

@@ -16,6 +16,7 @@ from memctl.reflex import lines
 from memctl.text import secrets
 
 _Items = list[str] | None
+_HOLDOUT = "Give one session in four no memory, to see in `report` whether memory helps."
 _HARVEST = "Let the night quote your corrections from Claude Code's transcripts, for review?"
 
 
@@ -25,6 +26,7 @@ def setup(
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take memctl out again.")] = False,
     harvest: Annotated[bool | None, typer.Option(help=_HARVEST)] = None,
+    holdout: Annotated[bool | None, typer.Option(help=_HOLDOUT)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     store: StorePath = None,
@@ -37,10 +39,8 @@ def setup(
     if not agents:
         raise MemctlError("No coding agent was found.", "Name one with --agent.")
     memory = None if remove else Memory(store)
-    root, asks = (
-        memory.store.root if memory else None,
-        interactive() and not (yes or dry_run or as_json),
-    )
+    root = memory.store.root if memory else None
+    asks = interactive() and not (yes or dry_run or as_json)
     changes = [change for name in agents for change in wiring.plan(name, root)]
     if not as_json:
         _preview(changes)
@@ -50,8 +50,7 @@ def setup(
         for change in wiring.plan(name, root):  # Afresh, as a running agent rewrites its files.
             change.apply()
     if memory and not dry_run:
-        _offer_harvest(memory, harvest, asks=asks and "claude" in agents)
-        memory.brief()  # This brings the index up to date for the hooks.
+        _configure(memory, harvest, holdout, asks=asks and "claude" in agents)
     if as_json:
         output.emit(
             {"agents": agents, "changed": [str(it.path) for it in changes], "dry_run": dry_run}
@@ -73,14 +72,16 @@ def _preview(changes: list[wiring.Change]) -> None:
             output.say((secrets.mask(line), "green" if line.startswith("+") else "red"))
 
 
-def _offer_harvest(memory: Memory, wanted: bool | None, *, asks: bool) -> None:
-    if wanted is None and not memory.store.config.agents.harvest:
+def _configure(memory: Memory, harvest: bool | None, holdout: bool | None, *, asks: bool) -> None:
+    if harvest is None and not memory.store.config.agents.harvest:
         if asks:
-            wanted = typer.confirm(_HARVEST) or None
+            harvest = typer.confirm(_HARVEST) or None
         else:
             output.hint(f"{_HARVEST} If so: memctl setup --harvest")
-    if wanted is not None:
-        memory.configure("agents", "harvest", wanted)
+    for name, wanted in {"harvest": harvest, "holdout": holdout}.items():
+        if wanted is not None:
+            memory.configure("agents", name, wanted)
+    memory.brief()  # This brings the index up to date for the hooks.
 
 
 def check(

@@ -40,6 +40,11 @@ GROUPS = {
         "propose": ("guard.propose", "Offer a note's new text for review"),
         "undo": ("review.undo", "Reverse the last accept"),
     },
+    "Learning from use": {
+        "lesson": ("lessons.lesson_app", "List and add standing rules"),
+        "skill": ("lessons.skill_app", "Make a proven lesson a skill"),
+        "report": ("report.report", "See whether memory is used, and helps"),
+    },
     "The night, and measuring": {
         "consolidate": ("night.consolidate", "Run the night now"),
         "log": ("health.log", "Show past nights"),

@@ -14,6 +14,7 @@ from memctl.cli.options import AsJson, StorePath
 from memctl.cli.progress import progress_bar
 from memctl.cli.proposals import print_proposals
 from memctl.filing.verdicts import Decision
+from memctl.learning import skills
 from memctl.memory import Memory
 from memctl.night.report import Outcome, Report
 from memctl.review.branch import NAME
@@ -96,7 +97,7 @@ def print_report(report: Report) -> None:
     if odd := [f for f in report.captures if f.remark or f.decision is Decision.WAIT]:
         output.heading("Captures to know about")
         output.columns([(f.id, shorten(f.text, 40), f.remark or "waits") for f in odd], "  ")
-    notices = list(report.notices)
+    notices = [*report.notices, *filter(None, [skills.reminder(report.skills)])]
     if report.reopened:
         notices.append(
             f"{counted(len(report.reopened), 'capture')} had been archived without reaching a "
@@ -120,6 +121,7 @@ def _headline(report: Report) -> str:
         Decision.DUPLICATE: "already known",
         Decision.SCRAP: "skipped as chatter",
         Decision.KEEP: "kept apart",
+        Decision.LESSON: "proposed as a lesson",
         Decision.AMEND: "amend earlier text",
         Decision.WAIT: "left waiting",
     }

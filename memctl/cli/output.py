@@ -92,3 +92,11 @@ def quotes(lines: Iterable[str], indent: str = "    ") -> None:
 def emit(data: object) -> None:
     """Print JSON. Dataclasses become objects."""
     print(json.dumps(data, indent=2, default=asdict))
+
+
+def result(data: object, line: str, as_json: bool) -> None:
+    """Print the one or the other."""
+    if as_json:
+        emit(data)
+    else:
+        say(line)

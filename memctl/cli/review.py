@@ -10,6 +10,7 @@ from memctl.cli.editor import edit, keeping
 from memctl.cli.options import AsJson, StorePath, interactive, read_text
 from memctl.cli.proposals import print_proposal, print_proposals
 from memctl.errors import UsageError
+from memctl.learning import skills
 from memctl.memory import Memory
 from memctl.review import commits
 from memctl.review.branch import NAME
@@ -45,6 +46,8 @@ def list_proposals(store: StorePath = None, as_json: AsJson = False) -> None:
         print_proposals(proposals)
     else:
         output.say("Nothing to review.")
+    if reminder := skills.reminder(memory.skills()):
+        output.hint(reminder)
 
 
 @app.command()

@@ -60,16 +60,8 @@ def proposal(it: Proposal) -> Json:
 def report(it: Report) -> Json:
     """A night's report."""
     keys = (
-        "outcome",
-        "dry_run",
-        "model",
-        "models",
-        "captures",
-        "reopened",
-        "harvested",
-        "lost",
-        "problems",
-        "notices",
+        *("outcome", "dry_run", "model", "models", "captures", "reopened", "harvested", "lost"),
+        *("lessons", "skills", "problems", "notices"),
     )
     return {
         **{key: getattr(it, key) for key in keys},

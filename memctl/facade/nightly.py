@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from memctl.choice import Choice
@@ -33,11 +33,14 @@ class Nightly(Searching):
         """Run a night: file the pending captures, and rebuild the review branch."""
         from memctl.night.run import Night  # It brings numpy, which other commands do without.
 
+        choice = models if isinstance(models, Choice) else self.model_choice
+        embedder = cache(lambda: crew.load_embedder(choice, self._say))
+
         def assemble(language: bool) -> crew.Crew:
+            language &= language_models
             if isinstance(models, crew.Crew):
-                return models if language and language_models else crew.Crew(models.embedder)
-            choice = models or self.model_choice
-            return crew.assemble(choice, self._say, language_models=language and language_models)
+                return models if language else crew.Crew(models.embedder)
+            return crew.assemble(choice, self._say, language_models=language, embedder=embedder())
 
         self._caller.check_unconfined("run the night")
         if not dry_run:

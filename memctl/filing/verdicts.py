@@ -22,6 +22,7 @@ class Decision(StrEnum):
     DUPLICATE = "duplicate"
     SCRAP = "scrap"
     KEEP = "keep"
+    LESSON = "lesson"
     AMEND = "amend"
     WAIT = "wait"
 

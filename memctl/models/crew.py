@@ -40,9 +40,11 @@ def check_files(names: Iterable[str]) -> None:
             check_loads(name, found)
 
 
-def assemble(choice: Choice, say: Say, *, language_models: bool = True) -> Crew:
+def assemble(
+    choice: Choice, say: Say, *, language_models: bool = True, embedder: Embedder | None = None
+) -> Crew:
     """Gather what is available. A writer that the owner named must be; the defaults may not."""
-    crew = Crew(load_embedder(choice, say))
+    crew = Crew(embedder or load_embedder(choice, say))
     verbatim = "No language model ran: captures were filed word for word, by embeddings."
     if not language_models:
         crew.notices.append(verbatim)

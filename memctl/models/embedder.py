@@ -1,6 +1,7 @@
 """Sentence vectors from an ONNX transformer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from tokenizers import Tokenizer
 from memctl.errors import ModelError
 from memctl.models.roles import Vectors
 
+_RECENT = 2048
 _WINDOW = 254  # MiniLM was trained on 256 tokens, two of them special.
 
 
@@ -30,6 +32,7 @@ class OnnxEmbedder:
                 f"The embedder {name} is damaged: {error}", "Run `memctl model pull --force`."
             ) from error
         self._inputs = [node.name for node in self._session.get_inputs()]
+        self._vector = lru_cache(_RECENT)(self._pool)  # Headings recur from note to note.
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each text.
@@ -37,7 +40,7 @@ class OnnxEmbedder:
         Texts run one at a time: a quantised model scales by the batch, so batching would make
         a text's vector depend on its neighbours.
         """
-        vectors = np.array([self._pool(text) for text in texts], dtype=np.float32)
+        vectors = np.array([self._vector(text) for text in texts], dtype=np.float32)
         vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
         return vectors
 

@@ -110,7 +110,9 @@ class Care:
                 for it, how in zip(questions, _READINGS, strict=True)
             ]
             self._record("read", fingerprint(note.id), journal.now())
-            self._count("readings", "agreed" if votes[0] == votes[1] else "disagreed", 1)
+            with self._store.lock():
+                agreement = "agreed" if votes[0] == votes[1] else "disagreed"
+                self._store.journal.count(**{agreement: int(not self._dry_run)})
             files = ", ".join(cited)
             if all(votes):
                 reason = f"Two separate readings beside {files} found it obsolete."
@@ -127,11 +129,8 @@ class Care:
         tokens = size // _BYTES_A_TOKEN + _ANSWER_TOKENS * len(questions)
         spent = self._ledger.get("tokens", {}).get(self._month, 0)
         if affordable := spent + tokens <= self._store.config.care.monthly_tokens:
-            self._count("tokens", self._month, tokens)
+            self._record("tokens", self._month, spent + tokens)
         return bool(affordable)
-
-    def _count(self, table: str, key: str, more: int) -> None:
-        self._record(table, key, self._ledger.get(table, {}).get(key, 0) + more)
 
     def _record(self, table: str, key: str, value: object) -> None:
         if table == "tokens" or not self._dry_run:

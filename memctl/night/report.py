@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from memctl.audit.losses import Loss
 from memctl.filing.verdicts import Decision
+from memctl.learning.skills import Offer
 from memctl.review.proposal import Kind, Proposal, Refusal
 from memctl.store.captures import Capture
 from memctl.store.notes import Problem
@@ -44,6 +45,9 @@ class Report:
     """What the standing approval put on main."""
     harvested: list[str] = field(default_factory=list)
     """The captures that were quoted from agents' transcripts."""
+    lessons: list[str] = field(default_factory=list)
+    """The lessons that this night has proposed."""
+    skills: list[Offer] = field(default_factory=list)
     reopened: list[str] = field(default_factory=list)
     """Captures that were archived as filed, but whose line never reached main."""
     lost: list[Loss] = field(default_factory=list)

@@ -12,6 +12,9 @@ from memctl.errors import GitError, MemctlError, ModelError
 from memctl.filing import gate
 from memctl.filing.casebook import Case, Casebook
 from memctl.filing.verdicts import Decision
+from memctl.learning import skills
+from memctl.learning.ideas import Scout
+from memctl.learning.usage import Usage
 from memctl.night import harvest, merging, reconcile
 from memctl.night.budget import Budget
 from memctl.night.librarian import Librarian
@@ -96,6 +99,11 @@ class Night:
             self._report.harvested = harvest.harvest(store)
         store.git.tidy_up()
         sessions.prune(str(store.journal.folder), thresholds.SESSION_DAYS)
+        usage = Usage(store)
+        usage.rank()
+        self._report.lessons = Scout(store, usage.visits, self._staff.similarity).propose()
+        skills.offer_more(store, usage.sessions_using())
+        self._report.skills = skills.offers(store, Captures(store.view(), store.folders))
 
     def _work(self) -> None:
         with self._store.lock():
@@ -220,6 +228,8 @@ class Night:
         with self._store.lock():
             if report.captures:
                 self._staff.save_failures(waiting)
+                judged = [it.decision for it in report.captures if it.id in self._cases]
+                log.count(filed=len(judged), asked=judged.count(Decision.ASK))
             for refusal in report.rejected:
                 if not refusal.draft:  # The branch has alerted for those that it dropped.
                     log.alert(refusal_alert(refusal, " Its captures were appended instead."))
@@ -242,6 +252,8 @@ def _without_models(capture: Capture) -> Plan | None:
     """The plan for a request, a capture that stands alone, or chatter. None if it needs filing."""
     if capture.action:
         return Plan.amending(capture.id)
+    if capture.is_lesson:
+        return Plan.teaching(capture.id)
     if capture.stands_alone:
         return Plan.keeping(capture.id)
     return Plan.filing(capture.id, None) if gate.is_chatter(capture) else None

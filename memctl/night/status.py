@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memctl import names, thresholds
+from memctl.learning import skills
 from memctl.night.report import Outcome
 from memctl.reflex import clock, sessions
 from memctl.review.branch import Branch
@@ -91,6 +92,7 @@ def status(store: Store, caller: Caller) -> Status:
         store.journal.get("pull", {}).get("error", ""),
     )
     faults += filter(None, troubles)
+    offers = skills.reminder(skills.offers(store, Captures(view, store.folders)))
     return Status(
         store=str(store.root),
         main=store.main,
@@ -107,7 +109,7 @@ def status(store: Store, caller: Caller) -> Status:
         night=night,
         overdue=overdue,
         last_sync=Remote(store).state.get("at"),
-        warnings=list(filter(None, [Remote(store).state.get("error"), _silence(store)])),
+        warnings=list(filter(None, [Remote(store).state.get("error"), _silence(store), offers])),
     )
 
 

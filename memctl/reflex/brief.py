@@ -36,12 +36,20 @@ class Composed:
     """Pinned text, then traps, then pointers to notes, in whole lines within the limits.
 
     Args:
+        used: In how many sessions some traps and notes were used. Those come first.
         known: Text that the reader has already, so that no line of it is said again.
         beside: Text that has to fit the same limits.
     """
 
-    def __init__(self, reader: Reader, clock: Clock, known: str = "", beside: str = "") -> None:
+    def __init__(
+        self, reader: Reader, clock: Clock, used: dict[str, int], known: str = "", beside: str = ""
+    ) -> None:
         self._reader = reader
+        self._used = used
+        query = f"""SELECT row, title, id, role
+            FROM pages INDEXED BY pages_by_id JOIN texts USING (row)
+            WHERE id IN ({",".join("?" * len(used))}) AND {reader.within}"""
+        self._proven = reader.run(query, list(used)).fetchall() if used else []
         self._known = lines.gist(known)
         self._passed_over = 0
         title = f"{TITLE}: {reader.project}" if reader.project else TITLE
@@ -72,32 +80,40 @@ class Composed:
         return [line for line, _ in found], [closer for _, closer in found]
 
     def _ranked(self) -> list[Trap]:
-        """Today's traps, newest first, then the rest; each the surest first, then the nearest."""
+        """Today's traps, newest first, then the rest. Of each, the marked come before the guessed;
+        then the most used, the surest, the nearest."""
         best = "scope = ? AND reviewed = ? ORDER BY weight DESC, {} LIMIT ?"
-        ranked: list[Trap] = []
-        for reviewed, order in enumerate(("row DESC", "source")):
-            found = (
-                trap
-                for scope in self._reader.scopes()
-                for trap in self._reader.traps(
-                    best.format(order), scope, reviewed, thresholds.BRIEF_LINES
-                )
+        found = {
+            trap.row: trap
+            for reviewed, order in enumerate(("row DESC", "source"))
+            for scope in self._reader.scopes()
+            for trap in self._reader.traps(
+                best.format(order), scope, reviewed, thresholds.BRIEF_LINES
             )
-            ranked += sorted(found, key=lambda trap: -trap.weight)
-        once = {
-            trap.text: trap for trap in ranked if not self._is_known(trap.text)
-        }  # The reviewed one wins.
+        }
+        found |= {it.row: it for page in self._proven for it in self._reader.traps_of(page[0])}
+
+        def rank(trap: Trap) -> tuple[bool, bool, int, float]:
+            uses = self._used.get(lines.key(trap.text), 0) if trap.source in self._used else 0
+            return trap.reviewed, trap.weight < 1, -uses, -trap.weight
+
+        ranked = sorted(found.values(), key=rank)
+        once: dict[str, Trap] = {}
+        for trap in (it for it in ranked if not self._is_known(it.text)):
+            if once.setdefault(gist := lines.gist(trap.text), trap).reviewed < trap.reviewed:
+                once[gist] = trap
         self._passed_over = len(ranked) - len(once)
         return list(once.values())
 
     def _pointers(self) -> list[str]:
         query = """SELECT title, id FROM pages JOIN texts USING (row)
             WHERE role = 'note' AND scope = ? ORDER BY id LIMIT ?"""
-        found: list[str] = []
+        proven = sorted(self._proven, key=lambda page: -self._used[page[2]])
+        found = [lines.signed(title, id) for _, title, id, role in proven if role == "note"]
         for scope in self._reader.scopes():
-            room = thresholds.BRIEF_LINES - len(found)
+            room = max(thresholds.BRIEF_LINES - len(found), 0)
             found += (lines.signed(*it) for it in self._reader.run(query, (scope, room)))
-        return found
+        return list(dict.fromkeys(found))
 
     def _count(self, rows: str) -> int:
         return int(

@@ -33,8 +33,9 @@ def fenced(text: str) -> str:
 
 
 def gist(text: str) -> str:
-    """A text less its markup, its spacing and any `Trap:` in front."""
-    return " ".join(text.lower().replace("`", "").replace("*", "").split()).removeprefix("trap: ")
+    """A text less its markup, its spacing and any `Trap:` or `Lesson:` in front."""
+    plain = " ".join(text.lower().replace("`", "").replace("*", "").split())
+    return plain.removeprefix("trap: ").removeprefix("lesson: ")
 
 
 def key(text: str) -> str:

@@ -4,9 +4,15 @@ import json
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 
-FOLDER = "sessions"
+from memctl import thresholds
+from memctl.repos import read
+
+FOLDER, USED = "sessions", "used"
+GIVEN, HELD = "given", "held"
+"""The two groups of the holdout."""
 Event = dict[str, object]
 
 
@@ -15,9 +21,15 @@ class Session:
 
     def __init__(self, journal: str, id: str) -> None:
         self.id = id
-        self._path = os.path.join(
-            journal, FOLDER, re.sub(r"[^\w-]", "_", id, flags=re.A)[:120] + ".jsonl"
-        )
+        name = re.sub(r"[^\w-]", "_", id, flags=re.A)[:120]
+        self._path = os.path.join(journal, FOLDER, f"{name}.jsonl")
+
+    def arm(self, *, holdout: bool) -> str:
+        """Its group, which it keeps once it has begun; or "" if there is no holdout."""
+        first = next(self.events(), None)
+        if not holdout or first:
+            return str(first.get("arm", "")) if holdout and first else ""
+        return GIVEN if zlib.crc32(self.id.encode()) % thresholds.HOLDOUT_ONE_IN else HELD
 
     def events(self) -> Iterator[Event]:
         """Oldest first. A torn line is skipped."""
@@ -56,6 +68,14 @@ class Session:
                 file.write(line)
         except OSError:
             pass
+
+
+def used(journal: str) -> dict[str, int]:
+    """In how many sessions the most used traps and notes were used, by key and by id."""
+    try:
+        return dict(json.loads(read(os.path.join(journal, f"{USED}.json"))))
+    except (TypeError, ValueError):
+        return {}
 
 
 def everyone(journal: str) -> list[Session]:

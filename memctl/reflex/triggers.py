@@ -31,7 +31,7 @@ def derive(trap: str) -> Iterator[tuple[str, str]]:
     """The key and pattern of each command, flag and identifier that a trap warns of."""
     for span in re.finditer(r"`([^`]+)`", trap):
         words = [it for it in words_of(span[1]) if it != "sudo" and not re.match(_PLACEHOLDER, it)]
-        if not words or re.search(_CURE, trap[max(span.start() - 30, 0) : span.start()].lower()):
+        if not words or is_cure(trap, span.start()):
             continue
         name = words[0].partition("=")[0]
         if re.fullmatch(_IDENTIFIER, name.rstrip(":")) and (
@@ -42,6 +42,11 @@ def derive(trap: str) -> Iterator[tuple[str, str]]:
             yield COMMAND + name.lower().rpartition("/")[2], " ".join(words[1:])
     prose = re.sub(r"`[^`]*`", "", trap)
     yield from ((WORD + it.lower(), "") for it in re.findall(r"\b[A-Z][A-Z_]{5,}\b", prose))
+
+
+def is_cure(trap: str, at: int) -> bool:
+    """Whether what starts at this place is what the trap advises, and not what it warns of."""
+    return bool(re.search(_CURE, trap[max(at - 30, 0) : at].lower()))
 
 
 def hit(action: Action, *readers: Reader) -> list[Trap]:

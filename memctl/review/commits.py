@@ -32,6 +32,7 @@ def subject(proposal: Proposal) -> str:
         Kind.DUPLICATE: f"Archive {captures} that {note} already holds",
         Kind.SCRAP: f"Archive {captures} as scraps",
         Kind.KEEP: f"Keep {captures} with a key or an expiry",
+        Kind.LESSON: "Adopt a lesson",
         Kind.CORRECT: f"Correct {note or 'a capture'}",
         Kind.FORGET: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}",
         Kind.FLAG: f"Forget {'text of ' * bool(proposal.after)}{note or 'a capture'}, as flagged",
@@ -121,6 +122,8 @@ def to_plan(store: Store, commit: Logged) -> Plan | None:
     captures = tuple(found["capture"])
     if kind == Kind.KEEP:
         return Plan(id, None, captures, purpose="keep")
+    if kind == Kind.LESSON:
+        return Plan(id, None, captures, purpose="lesson")
     if kind in tuple(Action):
         return Plan(id, note or None, captures, purpose="amend")
     if kind in get_args(Verb):

@@ -119,7 +119,7 @@ def reject(
         changes = dict(_record(store, "reject", plan, plan.captures, reason))
         for capture in captures.pending(plan.captures):
             ruled = capture.ruled((APPEND, None) if plan.tidy else ("reject", plan.note))
-            final = discard or bool(plan.title) or plan.purpose in ("keep", "amend")
+            final = discard or bool(plan.title) or plan.purpose in ("keep", "lesson", "amend")
             changes |= captures.archive(ruled, Status.REJECTED) if final else captures.save(ruled)
         subject = f"Reject proposal {plan.id}" + (f" for {plan.note}" if plan.note else "")
         store.commit(changes, commits.message(subject, decision="reject"))
@@ -228,6 +228,7 @@ def _record(
         "at": at,
         "proposal": plan.id,
         "note": plan.note or Kind.SCRAP.value,
+        "kind": "" if plan.captures or plan.tidy else Kind.REWRITE.value,
         "to": to,
         "captures": list(captures),
     }

@@ -160,6 +160,9 @@ class Desk:
             return None
         if live.purpose == "keep":
             return Proposal(live, Kind.KEEP, self._archive(captures, None, Status.KEPT), captures)
+        if live.purpose == "lesson":
+            changes, remarks = self._archive(captures, None, Status.KEPT), _about(captures[0])
+            return Proposal(live, Kind.LESSON, changes, captures, remarks=remarks)
         if live.note is None:
             return Proposal(live, Kind.SCRAP, self._archive(captures, None, Status.SCRAP), captures)
         before = self._current(live.note)
@@ -221,6 +224,12 @@ class Desk:
     def _archive(self, captures: list[Capture], note: str | None, status: Status) -> Changes:
         moves = (self._captures.archive(capture, status, note) for capture in captures)
         return {path: data for move in moves for path, data in move.items()}
+
+
+def _about(lesson: Capture) -> tuple[str, ...]:
+    when = ", ".join(f"`{it}`" for it in lesson.document.strings("when"))
+    unset = f"It has no trigger; to add one: memctl lesson when {lesson.id} PATTERN"
+    return f"{lesson.document.string('lesson')}.", f"It is shown before {when}." if when else unset
 
 
 def rebase(git: Git, draft: Draft, current: str) -> str | None:

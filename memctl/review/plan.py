@@ -49,7 +49,7 @@ class Plan:
     related: str = ""
     """A note that the new one links to."""
     draft: Draft | None = None
-    purpose: Literal["file", "keep", "amend", "tidy"] = "file"
+    purpose: Literal["file", "keep", "lesson", "amend", "tidy"] = "file"
     """Captures may also be kept by themselves, or be requests to carry out."""
     choices: tuple[str, ...] = ()
     """The notes that a new one's captures may belong in instead: "Which one?" """
@@ -64,6 +64,11 @@ class Plan:
     def keeping(cls, capture: str) -> Self:
         """A plan for a capture that stands alone."""
         return cls(_id("keep", capture), None, (capture,), purpose="keep")
+
+    @classmethod
+    def teaching(cls, lesson: str) -> Self:
+        """A plan for a lesson, which is decided on by itself."""
+        return cls(_id("lesson", lesson), None, (lesson,), purpose="lesson")
 
     @classmethod
     def amending(cls, request: str) -> Self:
@@ -113,7 +118,7 @@ def combine(plans: Iterable[Plan]) -> list[Plan]:
     filings: dict[tuple[str, str | None], Plan] = {}
     placed: set[str] = set()
     for plan in plans:
-        if plan.purpose == "amend" or (plan.tidy and not plan.captures):
+        if plan.purpose in ("amend", "lesson") or (plan.tidy and not plan.captures):
             amendments[plan.id] = plan
         elif plan.tidy or not plan.captures:
             rewrites[plan.id] = plan

@@ -21,6 +21,7 @@ class Kind(StrEnum):
     FORGET = "forget"
     SUPERSEDE = "supersede"
     CORRECT = "correct"
+    LESSON = "lesson"
     REWRITE = "rewrite"
     COMBINE = "combine"
     SPLIT = "split"

@@ -25,7 +25,10 @@ from memctl.text.phrases import one_with
 from memctl.text.sentences import Sentence, sentences, visible
 from memctl.text.words import NEGATIONS, terms
 
-_INHERITED = "tags", "kind", "outcome", "tools", "labels", "when", "stop", "key", "expires"
+_INHERITED = (
+    *("tags", "kind", "outcome", "tools", "labels", "when", "stop", "key", "expires"),
+    *("lesson", "no_skill"),
+)
 
 
 @dataclass(frozen=True)

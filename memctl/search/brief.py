@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from memctl.errors import MemctlError
+from memctl.reflex import sessions
 from memctl.reflex.brief import Composed
 from memctl.search.index import Index
 from memctl.search.opener import Opener
@@ -25,7 +26,8 @@ def brief(
     store: Store, index: Index, project: str | None, namespace: Collection[str] | None
 ) -> Brief:
     """Pinned text, then traps, then pointers to notes."""
-    composed = Composed(index.reader(project, namespace), nights.clock(store))
+    used = sessions.used(str(store.journal.folder))
+    composed = Composed(index.reader(project, namespace), nights.clock(store), used)
     return Brief(composed.text, composed.left_out)
 
 

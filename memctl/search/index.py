@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, Literal, TypeVar, cast
 
 from memctl import thresholds
@@ -71,6 +72,10 @@ class Index:
         rows = self.facts("id", source)
         return [trap for row in rows for trap in self.reader(None).traps_of(row)]
 
+    def body_of(self, source: str) -> str:
+        """The text of one note or capture, or ""."""
+        return "".join(self.text(row).body for row in self.facts("id", source))
+
     def facts(
         self, column: Literal["row", "id", "searchable"], *values: object
     ) -> dict[int, Facts]:
@@ -90,13 +95,18 @@ class Index:
 
     def frequencies(self, word: str) -> dict[int, float]:
         """BM25's term frequency in each page that has the word: about 1 for one mention."""
-        query = "SELECT rowid, -bm25(page_words, ?, 1) FROM page_words WHERE page_words MATCH ?"
-        found = dict(self._database.execute(query, (thresholds.TITLE_WEIGHT, quoted(word))))
+        return self.kept("words", lambda: lru_cache(thresholds.KEPT_WORDS)(self._frequencies))(word)
+
+    def _frequencies(self, word: str) -> dict[int, float]:
+        run, phrase = self._database.execute, quoted(word)
         counting = "SELECT count(*) FROM pages INDEXED BY pages_to_search WHERE searchable"
-        (total,) = self.kept(counting, lambda: self._database.execute(counting).fetchone())
+        (total,) = self.kept(counting, lambda: run(counting).fetchone())
+        matching = "FROM page_words WHERE page_words MATCH ?"
+        (holders,) = run(f"SELECT count(*) {matching}", (phrase,)).fetchone()
         # FTS5 has multiplied by a rarity that is nil for a word in half the pages. Take it out.
-        rarity = math.log(max(total - len(found) + 0.5, 0.5) / (len(found) + 0.5))
-        return {row: score / (rarity if rarity > 0 else 1e-6) for row, score in found.items()}
+        rarity = math.log(max(total - holders + 0.5, 0.5) / (holders + 0.5))
+        values = thresholds.TITLE_WEIGHT, rarity if rarity > 0 else 1e-6, phrase
+        return dict(run(f"SELECT rowid, -bm25(page_words, ?, 1) / ? {matching}", values))
 
     def passages(self, word: str, rows: Collection[int]) -> list[tuple[int, int]]:
         """The page and place of each passage with the word, among some pages."""

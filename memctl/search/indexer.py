@@ -60,6 +60,7 @@ class Indexer:
             notes=folders.notes,
             inbox=folders.inbox,
             machine=config.night.machine,
+            holdout="yes" * config.agents.holdout,
             namespaces=json.dumps(config.namespaces),
         )
 

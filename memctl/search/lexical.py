@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
 from heapq import nlargest
 
@@ -32,7 +32,7 @@ class Lexical:
         return max(self.coverage.values(), default=0)
 
 
-def match(index: Index, query: str, rows: Collection[int], settings: SearchSettings) -> Lexical:
+def match(index: Index, query: str, rows: Set[int], settings: SearchSettings) -> Lexical:
     """Score the pages in `rows`. Other pages have no effect, not even on which typos are mended."""
     result = Lexical()
     found = {}
@@ -43,32 +43,35 @@ def match(index: Index, query: str, rows: Collection[int], settings: SearchSetti
         result.mended[word] = spelling
     result.holders = dict(found)
     total = sum(result.weights.values())
-    bm25: dict[int, float] = defaultdict(float)
-    in_passage: dict[tuple[int, int], float] = defaultdict(float)
+    score, coverage = result.score, result.coverage
     for spelling, frequencies in {result.mended[word]: it for word, it in found.items()}.items():
         share = result.weights[spelling] / total
+        scale = thresholds.BM25_SHARE * share
         for row, frequency in frequencies.items():
-            bm25[row] += share * frequency
-            result.coverage[row] = result.coverage.get(row, 0) + share
-    closest = nlargest(thresholds.PASSAGE_PAGES, bm25, key=bm25.__getitem__)
+            if row in score:
+                score[row] += scale * frequency
+                coverage[row] += share
+            else:
+                score[row], coverage[row] = scale * frequency, share
+    closest = nlargest(thresholds.PASSAGE_PAGES, score, key=score.__getitem__)
+    in_passage: dict[tuple[int, int], float] = defaultdict(float)
     for spelling, weight in result.weights.items():
         for passage in index.passages(spelling, closest):
             in_passage[passage] += weight / total
     best = {row: share for (row, _), share in sorted(in_passage.items(), key=lambda it: it[1])}
-    result.score = {
-        row: thresholds.BM25_SHARE * score + thresholds.PASSAGE_SHARE * best.get(row, 0)
-        for row, score in bm25.items()
-    }
+    for row, share in best.items():
+        score[row] += thresholds.PASSAGE_SHARE * share
     return result
 
 
 def _look_up(
-    index: Index, word: str, rows: Collection[int], *, typos: bool
+    index: Index, word: str, rows: Set[int], *, typos: bool
 ) -> tuple[str, dict[int, float]]:
     """The word's frequencies; or, if no page has it, those of its closest spelling."""
 
     def frequencies(spelling: str) -> dict[int, float]:
-        return {row: it for row, it in index.frequencies(spelling).items() if row in rows}
+        found = index.frequencies(spelling)
+        return found if rows >= found.keys() else {row: found[row] for row in found.keys() & rows}
 
     found = frequencies(word)
     if not found and typos and word.isalpha() and len(word) >= thresholds.TYPO_LETTERS:

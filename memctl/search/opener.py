@@ -54,12 +54,11 @@ class Opener:
 
         def attempt(path: Path | None, notice: str = "") -> _Result:
             with self._turn, self._opened(path) as (database, index, is_new):
+                must_scan = only is None and (self._may_have_changed() or is_new)
+                if must_scan:
+                    self._store.reload()  # Hooks take their settings from the index.
                 indexer = Indexer(database, self._store)
-                watched = (
-                    self._watch and only is None and self._store.checkout() == self._store.root
-                )
-                changed = not watched or (self._watch and self._watch.has_changed())
-                indexer.update(only if changed or is_new else ())
+                indexer.update(None if must_scan else only or ())
                 index.unexamined = indexer.find_traps(None if traps else thresholds.EXAMINE_NOW)
                 index.notices = list(filter(None, [notice]))
                 return work(index)
@@ -75,10 +74,14 @@ class Opener:
                 with suppress(OSError, sqlite3.OperationalError):
                     for path in folder.glob("index-*"):
                         path.unlink()
-                    return attempt(
-                        folder / FILE, "The index was damaged, and has been rebuilt from the files."
-                    )
+                    notice = "The index was damaged, and has been rebuilt from the files."
+                    return attempt(folder / FILE, notice)
             return attempt(None, _unusable(error))
+
+    def _may_have_changed(self) -> bool:
+        if self._watch is None or self._store.checkout() != self._store.root:
+            return True
+        return self._watch.has_changed()
 
     @contextmanager
     def _opened(self, path: Path | None) -> Iterator[tuple[sqlite3.Connection, Index, bool]]:

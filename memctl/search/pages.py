@@ -84,7 +84,7 @@ def of_capture(capture: Capture, path: str) -> tuple[Facts, Text]:
     """A capture. Its key is its title, so that "where do I live" finds `my_location`."""
     document = capture.document
     tags = [tag.lower() for tag in document.strings("tags")]
-    alone = capture.status in (Status.PENDING, Status.KEPT)
+    alone = capture.status in (Status.PENDING, Status.KEPT) and not capture.is_proposed_lesson
     facts = Facts(
         id=capture.id,
         path=path,

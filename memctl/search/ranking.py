@@ -48,7 +48,9 @@ class Ranking:
         rows.update(meaning.nearest(matches.keys(), depth) if meaning else ())
         self.texts = {row: index.text(row) for row in rows}
         trust = settings.keyword_weight * words.best_coverage if meaning else 1.0
-        self.scores = {row: self._score(row, trust) for row in rows}
+        scores = {row: self._score(row, trust) for row in rows}
+        least = min(nlargest(limit + thresholds.REPEAT_DEPTH, scores.values()), default=0) - 1e-4
+        self.scores = {row: score for row, score in scores.items() if score >= least}
         self._fold_repeats()
         self.order = self._sorted()
 
@@ -86,9 +88,8 @@ class Ranking:
 
     def _exact(self, text: str) -> float:
         """The share of the query's literals that a text spells the same way."""
-        return sum(literal in text.lower() for literal in self._literals) / max(
-            len(self._literals), 1
-        )
+        spelt = sum(literal in text.lower() for literal in self._literals)
+        return spelt / max(len(self._literals), 1)
 
     def _sorted(self) -> list[int]:
         """By score. Recency only breaks ties."""

@@ -55,19 +55,20 @@ class Rows:
             target, note = [*request.about, ""][:2]
             about = {"target": target, "note": note, "old": request.words}
             self._extra("request", capture.id, said=str(request), **about)
-        if not capture.is_live:
+        if not capture.is_live or capture.is_proposed_lesson:
             return
+        words, kept = " ".join(capture.text.split()), capture.status == Status.KEPT
         if said("kind") == HANDOFF:
             about = {"author": capture.author, "created": capture.created, "id": capture.id}
             self._extra(HANDOFF, said("branch"), text=capture.text, **about)
-        elif facts.searchable:
-            self.add_traps(
-                capture.project, capture.id, capture.entry, reviewed=capture.status == Status.KEPT
-            )
+        elif capture.is_lesson and not said("skill") and facts.searchable:
+            self._add_traps(capture.id, [(f"Lesson: {words}", 1.0)], [], reviewed=kept)
+        elif facts.searchable and not capture.is_lesson:
+            self.add_traps(capture.project, capture.id, capture.entry, reviewed=kept)
         if when := capture.document.strings("when"):
             rule = {"id": capture.id, "status": capture.status, "note": capture.note or ""}
             rule |= {"when": "\n".join(when), "stop": "yes" * (said("stop") == "true")}
-            self._extra("rule", capture.id, text=" ".join(capture.text.split()), **rule)
+            self._extra("rule", capture.id, text=words, **rule)
 
     def add_pinned(self, path: str, data: bytes, folders: Folders) -> None:
         """A file of the hot folder."""
@@ -102,6 +103,11 @@ class Rows:
         self._scope = scope(project)
         found = detect(body, self._rulings)
         in_note = labels.files(body)[:_MOST_FILES] if found else []
+        self._add_traps(source, found, in_note, reviewed=reviewed)
+
+    def _add_traps(
+        self, source: str, found: list[tuple[str, float]], in_note: list[str], *, reviewed: bool
+    ) -> None:
         for at, (text, weight) in enumerate(found):
             trap = self._part("traps", self._scope, source, text, weight, reviewed, self._expires)
             self._part("trap_words", " ".join(tokens(text)))

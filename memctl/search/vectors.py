@@ -58,12 +58,14 @@ class Similarity:
         profile = self.profile(title, body, hold=True)
         return float(profile.whole @ vector + (profile.sentences @ vector).max()) / 2
 
+    def kept_vector(self, text: str) -> Vectors:
+        """The same as `vector`, for a text that will be asked about on other nights."""
+        data = self._cache.one(f"vector/1/{self.name}", text, lambda: self.vector(text).tobytes())
+        return np.frombuffer(data, np.float32)
+
     def to_passage(self, vector: Vectors, passage: str) -> float:
         """The similarity to a piece of a long note."""
-        data = self._cache.one(
-            f"vector/1/{self.name}", passage, lambda: self.vector(passage).tobytes()
-        )
-        return float(np.frombuffer(data, np.float32) @ vector)
+        return float(self.kept_vector(passage) @ vector)
 
     def to_text(self, vector: Vectors, text: str) -> float:
         """The similarity to a passage, or to its closest sentence if that is higher."""

@@ -156,7 +156,18 @@ class Capture:
     @property
     def stands_alone(self) -> bool:
         """Whether it stays out of the notes, where it could not be replaced or expire."""
-        return bool(self.key or self.expires) and not self.moved_to
+        return self.is_lesson or (bool(self.key or self.expires) and not self.moved_to)
+
+    @property
+    def is_lesson(self) -> bool:
+        """Whether it is a rule that stands by itself."""
+        return bool(self.document.string("lesson")) and not self.moved_to
+
+    @property
+    def is_proposed_lesson(self) -> bool:
+        """Whether it is a lesson that has no effect until the owner accepts it."""
+        is_new = self.status == Status.PENDING and not self.document.string("supersedes")
+        return self.is_lesson and is_new and not self.action
 
     @property
     def action(self) -> str:
@@ -310,6 +321,13 @@ class Captures:
             it for folder in folders for it in self._snapshot.paths(folder)
         )
         return self.at(path for path, data in files.items() if mark in data)
+
+    def since(self, moment: datetime, *also: str) -> list[Capture]:
+        """Every capture from that UTC day on, and those with some ids."""
+        folders, first = (self._folders.inbox, self._folders.archive), f"{moment:%Y%m%d}"
+        paths = (path for folder in folders for path in self._snapshot.paths(folder))
+        ids = {path: names.stem(path.rpartition("/")[2]) for path in paths}
+        return self.at(path for path, id in ids.items() if id >= first or id in also)
 
     def saying(self, text: str) -> list[Capture]:
         """Every capture of this text."""

@@ -101,6 +101,7 @@ class AgentSettings:
     """The `[agents]` table."""
 
     harvest: bool = False
+    holdout: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ has to wait. `commit_waiting` catches up at the start of the next change.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -17,6 +18,9 @@ from memctl.store.store import Store, ready
 from memctl.text import secrets
 from memctl.text.document import Value
 from memctl.text.encoding import decode_utf8
+
+REPEATS = "repeats"
+"""The journal's entry with the later days on which each capture was made again."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ def add(
             store.commit(captures.save(capture), f"Capture {capture.id}")
         uncommitted = commit_waiting(store)
         reinforced = bool(known and _reinforce(store, captures, known, new))
+        if known:
+            _note_repeat(store, known, new.id[:8])
     return Remembered(
         capture.id,
         known is not None,
@@ -98,6 +104,15 @@ def _reinforce(store: Store, captures: Captures, old: Capture, repeat: Capture) 
     return new != old
 
 
+def _note_repeat(store: Store, old: Capture, day: str) -> None:
+    """A repeat adds no weight, but having to say a thing on several days suggests a lesson."""
+    repeats = store.journal.get(REPEATS, {})
+    if day not in (old.id[:8], *(days := repeats.pop(old.id, []))):
+        latest = [*repeats.items(), (old.id, [*days, day][-thresholds.REPEAT_DAYS :])]
+        with suppress(OSError):
+            store.journal.put(REPEATS, dict(latest[-thresholds.LOG_ENTRIES :]))
+
+
 def _with_triggers(old: Capture, repeat: Capture) -> Capture:
     if when := repeat.document.strings("when"):
         old = old.with_field("when", list(dict.fromkeys(old.document.strings("when") + when)))
@@ -110,6 +125,8 @@ def _stands_for(old: Capture, new: Capture, captures: Captures) -> bool:
     if not (old.is_live or old.state in (Status.SCRAP, Status.REJECTED)) or old.action:
         return False
     if now("kind") == HANDOFF:  # The newest one counts, even if an older one said the same.
+        return False
+    if old.is_lesson != new.is_lesson:
         return False
     if old.key != new.key or now("outcome") not in ("", was("outcome")):
         return False

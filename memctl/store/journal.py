@@ -1,6 +1,7 @@
 """What this clone remembers outside git: past nights, alerts, and small bookkeeping."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from memctl import thresholds
 from memctl.store import files
 
+_TALLY = "tally"
 _Value = TypeVar("_Value", list[Any], dict[str, Any], str)
 
 
@@ -57,6 +59,17 @@ class Journal:
         entries = [*self.get(name, []), {"at": now(), **entry}]
         self.put(name, entries[-thresholds.LOG_ENTRIES :])
 
+    def count(self, **events: int) -> None:
+        """Add to today's tally."""
+        days, today = self.get(_TALLY, {}), now()[:10]
+        days[today] = Counter(days.get(today, {})) + Counter(events)
+        self.put(_TALLY, dict(sorted(days.items())[-thresholds.SESSION_DAYS :]))
+
+    def counts(self, since: str) -> Counter[str]:
+        """The tally from that day on."""
+        days = self.get(_TALLY, {})
+        return sum((Counter(days[day]) for day in days if day >= since), Counter[str]())
+
     def alert(self, alert: Alert) -> None:
         """Record an alert, to be sent. A repeat renews the first, and is not sent again soon."""
         entry, alerts = {**asdict(alert), "quotes": list(alert.quotes)}, self.get("alerts", [])
@@ -65,6 +78,7 @@ class Journal:
         others = [it for it in alerts if not same_alert(it, entry)]
         entry |= {"at": now(), "sent": sent if sent > lately else ""}
         self.put("alerts", [*others, entry][-thresholds.LOG_ENTRIES :])
+        self.count(**{alert.kind: 1})
 
 
 def same_alert(one: dict[str, Any], other: dict[str, Any]) -> bool:

@@ -30,6 +30,7 @@ class Turn:
     text: str
     """What was said; for a tool, its command or path."""
     at: float
+    """For a tool, when it was called."""
     folder: str
     tool: str = ""
     output: str = ""
@@ -43,7 +44,7 @@ class Turn:
 
 def turns(lines: Iterable[bytes]) -> list[Turn]:
     """What the person and the agent said and did. What hooks added is no part of it."""
-    calls: dict[str, tuple[str, str]] = {}
+    calls: dict[str, tuple[str, str, float]] = {}
     found: list[Turn] = []
     for line in lines:
         try:
@@ -67,7 +68,16 @@ def corrects(text: str) -> bool:
     return bool(_CORRECTS.search(_IDLE.sub("", text)))
 
 
-def _turns(record: Any, calls: dict[str, tuple[str, str]]) -> Iterator[Turn]:
+def recalled(turn: Turn) -> list[str]:
+    """The ids of the answers, if the turn is a call of memctl's `recall` tool."""
+    try:
+        hits = json.loads(turn.output)["results"] if turn.tool.endswith("memctl__recall") else []
+        return [str(hit["id"]) for hit in hits if hit["confident"]]
+    except (LookupError, TypeError, ValueError, RecursionError):
+        return []
+
+
+def _turns(record: Any, calls: dict[str, tuple[str, str, float]]) -> Iterator[Turn]:
     if any(map(record.get, ("isSidechain", "isMeta", "isCompactSummary"))):
         return
     when = datetime.fromisoformat(record["timestamp"]).timestamp() if "timestamp" in record else 0.0
@@ -83,17 +93,11 @@ def _turns(record: Any, calls: dict[str, tuple[str, str]]) -> Iterator[Turn]:
         if block["type"] == "tool_use":
             given = block["input"]
             what = _text(given.get("command") or given.get("file_path") or json.dumps(given))
-            calls[block["id"]] = _text(block["name"]), what
+            calls[block["id"]] = _text(block["name"]), what, when
         elif block["type"] == "tool_result":
-            tool, what = calls.pop(block["tool_use_id"])
-            yield Turn(
-                "tool",
-                what,
-                *place,
-                tool,
-                _text(block.get("content", "")),
-                bool(block.get("is_error")),
-            )
+            tool, what, called = calls.pop(block["tool_use_id"])
+            output, failed = _text(block.get("content", "")), bool(block.get("is_error"))
+            yield Turn("tool", what, called, place[1], tool, output, failed)
         elif block["type"] == "text" and record["type"] == "assistant":
             yield Turn("agent", _text(block["text"]), *place)
         elif block["type"] == "text" and not _NOT_TYPED.match(text := _text(block["text"])):

@@ -42,6 +42,9 @@ def test_the_tools_are_few_small_and_work(memory, repo, options):
         assert all(
             it.annotations.open_world_hint is False and "accept" not in it.name for it in tools
         )
+        lesson = await call("propose_lesson", text="Lint first", when="git push")
+        assert [it.captures[0].id for it in memory.proposals()] == [lesson["id"]]
+        memory.reject(memory.proposals()[0].id)
         made = await call("remember", text=ABOUT_QUEUE)
         assert (memory.get(made["id"]).author, made["project"]) == ("claude", "ops")
         best = (await call("recall", query="how many jobs for each worker"))["results"][0]

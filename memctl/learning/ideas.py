@@ -1,0 +1,190 @@
+"""Where the night finds lessons: in what is said again and again, and in what is turned down.
+
+A lesson quotes a capture or a reason, or is worded by code. No language model writes one.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from memctl import names, thresholds
+from memctl.errors import MemctlError, ModelError, UnreadableError
+from memctl.learning import lessons, patterns
+from memctl.learning.lessons import Idea
+from memctl.learning.uptake import stems
+from memctl.learning.usage import Visit
+from memctl.reflex import lines, rules
+from memctl.reflex.actions import Action
+from memctl.search.opener import using
+from memctl.search.vectors import Load
+from memctl.store import inbox, journal
+from memctl.store.captures import HANDOFF, Capture, Captures, Status, fingerprint
+from memctl.store.notes import project_of
+from memctl.store.store import Store
+from memctl.text.contradictions import contradicted
+from memctl.text.document import Document
+from memctl.text.encoding import decode_utf8
+from memctl.text.phrases import shorten
+from memctl.text.traps import has_cue, is_order
+
+_COMPARED = "compared"
+_ADVICE = r"(?i)\b(?:always|never|must|should|need|needs|use|prefer|before|first|instead|unless)\b"
+
+
+class Scout:
+    """One night's look for lessons."""
+
+    def __init__(self, store: Store, visits: Sequence[Visit], load: Load) -> None:
+        self._store = store
+        self._visits = visits
+        self._load = load
+        self._files = store.view()
+        self._captures = Captures(self._files, store.folders)
+        self._known = lessons.every(self._captures)
+        self._spent = {it for known in self._known for it in known.document.strings("sources")}
+
+    def propose(self) -> list[str]:
+        """Put what there is room for in the inbox, and return the ids. The rest wait for room."""
+        ids = []
+        for idea in (*self._from_rejections(), *self._from_denials(), *self._from_repeats()):
+            with suppress(MemctlError):
+                if self._spent.isdisjoint(idea.sources):
+                    made = lessons.add(self._store, idea, lessons.NIGHT)
+                    self._spent.update(idea.sources)
+                    ids += [made.id] if made.id and not made.duplicate else []
+        return ids
+
+    def _from_rejections(self) -> Iterator[Idea]:
+        declined: list[tuple[Capture, str]] = []
+        rewrites: dict[str, list[str]] = defaultdict(list)
+        for name, record in self._rejections():
+            note, reason = record.string("note"), record.body.strip()
+            captures = list(filter(None, map(self._captures.get, record.strings("captures"))))
+            if any(it.is_lesson for it in captures):
+                continue
+            if reason:
+                project = captures[0].project if captures else project_of(note)
+                what = f'"{shorten(captures[0].text, 60)}"' if captures else f"a change to {note}"
+                why = f"Your reason for rejecting {what}"
+                yield Idea(reason, project, why, patterns.shared([reason]), [name])
+            elif captures:
+                declined += ((it, name) for it in captures if it.status == Status.REJECTED)
+            elif record.string("kind") == "rewrite":
+                rewrites[note].append(name)
+        for note, records in rewrites.items():
+            if len(records) >= thresholds.DECLINES:
+                text = f"Ask before you propose a rewrite of the note {note}."
+                yield Idea(text, project_of(note), _times("rejected one", records), (), records)
+        for capture, _ in declined:
+            alike = {name: it for it, name in declined if _say_the_same(capture, it)}
+            if len(alike) >= thresholds.DECLINES:
+                text = f'The owner has turned this down: "{shorten(capture.text, 200)}"'
+                when = patterns.shared([it.text for it in alike.values()])
+                yield Idea(text, capture.project, _times("rejected it", alike), when, list(alike))
+
+    def _rejections(self) -> Iterator[tuple[str, Document]]:
+        since = f"{_ago(thresholds.DECLINE_DAYS):%Y%m%d}"
+        for path in self._files.paths(self._store.folders.decisions):
+            name = names.stem(path.rpartition("/")[2])
+            if "-reject-" in name and name >= since and name not in self._spent:
+                with suppress(UnreadableError):
+                    yield name, Document.parse(decode_utf8(self._files.read(path) or b""))
+
+    def _from_denials(self) -> Iterator[Idea]:
+        since = _ago(thresholds.DECLINE_DAYS).timestamp()
+        calls: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+        for visit in self._visits:
+            for words in (it.split() for at, it in visit.declined if it and at >= since):
+                calls[visit.project, " ".join(words[:2])].append(words)
+        for (project, head), denied in calls.items():
+            when = " ".join(word for word in denied[0] if all(word in it for it in denied))
+            if len(denied) >= thresholds.DECLINES and not self._has_rule(project, when):
+                text = f"Ask before {'you edit' if _is_a_file(when) else 'you run'} `{when}`."
+                own = None if project == names.GLOBAL else project
+                source = f"denied-{lines.key(f'{project} {head}')}"
+                yield Idea(text, own, _times("denied it", denied), [when], [source])
+
+    def _has_rule(self, project: str, when: str) -> bool:
+        """Then memctl itself may have asked the question that was answered with a no."""
+        action = Action(paths=[when]) if _is_a_file(when) else Action(when)
+        return using(self._store, lambda it: any(rules.hit(it.reader(project), action)), ())
+
+    def _from_repeats(self) -> Iterator[Idea]:
+        again = self._store.journal.get(inbox.REPEATS, {})
+        recent = self._captures.since(_ago(thresholds.REPEAT_DAYS), *again)
+        by_project: dict[str | None, list[Capture]] = defaultdict(list)
+        for capture in recent:
+            if _could_teach(capture) and capture.id not in self._spent:
+                by_project[capture.project].append(capture)
+        # The embedder is loaded only if something has changed since the last comparison.
+        states = [(it.id, it.status) for it in self._known]
+        state = fingerprint(repr([[it.id for it in recent], again, states]))
+        if state == self._store.journal.get(_COMPARED, ""):
+            return
+        with suppress(ModelError):  # Filing will say what is wrong with it.
+            for captures in by_project.values():
+                latest = captures[-thresholds.REPEAT_CAPTURES :]
+                yield from self._alike(latest, [1 + len(again.get(it.id, ())) for it in latest])
+            self._store.journal.put(_COMPARED, state)
+
+    def _alike(self, captures: list[Capture], times: list[int]) -> Iterator[Idea]:
+        if sum(times) < thresholds.LIKE_CAPTURES or not any(map(_advises, captures)):
+            return
+        taught = [it for it in self._known if it.project == captures[0].project]
+        vectors = np.array([self._load().kept_vector(it.text) for it in [*captures, *taught]])
+        likeness = vectors[: len(captures)] @ vectors.T
+        close = likeness >= thresholds.LIKE_SIMILARITY
+        for seed in np.argsort(-(likeness * close).sum(axis=1), kind="stable"):
+            capture = captures[seed]
+            if not _advises(capture) or close[seed, len(captures) :].any():
+                continue
+            near = [at for at in np.flatnonzero(close[seed]) if _agree(capture, captures[at])]
+            if (count := sum(times[at] for at in near)) >= thresholds.LIKE_CAPTURES:
+                alike = sorted((captures[at] for at in near), key=_worth, reverse=True)
+                why, when = f"Captured {count} times", patterns.shared([it.text for it in alike])
+                yield Idea(alike[0].text, capture.project, why, when, [it.id for it in alike])
+
+
+def _ago(days: int) -> datetime:
+    return datetime.fromisoformat(journal.now()) - timedelta(days=days)
+
+
+def _times(verb: str, occasions: Iterable[object]) -> str:
+    return f"You {verb} {len(list(occasions))} times in {thresholds.DECLINE_DAYS} days"
+
+
+def _is_a_file(pattern: str) -> bool:
+    return " " not in pattern and bool(re.search(r"[./]", pattern))
+
+
+def _could_teach(capture: Capture) -> bool:
+    said = capture.document.string
+    is_plain = not (capture.stands_alone or capture.document.strings("when") or said("excerpt"))
+    is_short = len(capture.text) <= thresholds.LESSON_CHARS
+    return capture.is_live and is_plain and is_short and said("kind") != HANDOFF
+
+
+def _advises(capture: Capture) -> bool:
+    text = capture.text
+    return capture.trap or has_cue(text) or is_order(text) or bool(re.search(_ADVICE, text))
+
+
+def _worth(capture: Capture) -> tuple[bool, int]:
+    """Of like captures, the fullest advice is quoted."""
+    return _advises(capture), len(capture.text)
+
+
+def _agree(one: Capture, other: Capture) -> bool:
+    """Other numbers make other facts, however alike the words."""
+    ours, theirs = (set(re.findall(r"\d+", it.text)) for it in (one, other))
+    return (ours <= theirs or theirs <= ours) and not contradicted(other.text, one.text)
+
+
+def _say_the_same(one: Capture, other: Capture) -> bool:
+    ours, theirs = stems(one.text), stems(other.text)
+    overlap = len(ours & theirs) / max(len(ours), len(theirs), 1)
+    return one.project == other.project and overlap >= thresholds.DECLINE_OVERLAP

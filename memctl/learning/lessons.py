@@ -1,0 +1,58 @@
+"""Lessons: captures that stand alone and, once the owner accepts them, trigger like traps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memctl import thresholds
+from memctl.errors import MemctlError
+from memctl.store import inbox
+from memctl.store.captures import OWNER, Capture, Captures, Status
+from memctl.store.details import Details
+from memctl.store.store import Store
+
+NIGHT = "night"
+"""The author of the lessons that the night finds."""
+
+
+@dataclass(frozen=True)
+class Idea:
+    """Something that could be a lesson."""
+
+    text: str
+    project: str | None
+    reason: str
+    """Why it is proposed, for the owner to read."""
+    when: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    """What it is drawn from. None of that gives rise to another lesson."""
+
+
+def every(captures: Captures) -> list[Capture]:
+    """All lessons, in any state, oldest first."""
+    return [it for it in captures.holding(b"\nlesson: ") if it.document.string("lesson")]
+
+
+def add(store: Store, idea: Idea, author: str) -> inbox.Remembered:
+    """Put a lesson in the inbox. Raises if too many of its project wait already."""
+    fields = Details(when=idea.when).fields()
+    fields |= {"author": author, "lesson": idea.reason, "sources": list(idea.sources)}
+    with store.lock():
+        pending = Captures(store.view(), store.folders).pending()
+        waiting = [it for it in pending if it.is_proposed_lesson and it.project == idea.project]
+        is_new = not any(it.says(idea.text) for it in waiting)
+        if author != OWNER and is_new and len(waiting) >= thresholds.LESSONS_WAITING:
+            raise MemctlError(
+                f"{len(waiting)} lessons for {idea.project or 'all projects'} wait already.",
+                "The owner has to review those first. `remember` takes it as a capture.",
+            )
+        return inbox.add(store, inbox.check_text(idea.text), idea.project, fields, trap=False)
+
+
+def require(captures: Captures, id: str, *states: Status) -> Capture:
+    """The lesson with this id, which must be in one of these states."""
+    found = captures.get(id)
+    if found is None or not found.is_lesson:
+        raise MemctlError(f"No lesson has the id {id}.", "`memctl lesson list` shows them.")
+    if found.state not in states:
+        raise MemctlError(f"The lesson {id} is {found.state}.", "See `memctl lesson list`.")
+    return found

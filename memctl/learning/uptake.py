@@ -1,0 +1,88 @@
+"""Whether a transcript shows that a memory was used.
+
+It was, if the agent then names it, says much of it, or runs the cure that it gives. Words that the
+session had already, or that the person supplies, show nothing.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+
+from memctl import thresholds
+from memctl.reflex import triggers
+from memctl.store.captures import ID
+from memctl.text.keywords import keywords
+from memctl.text.transcripts import Turn
+
+_STEM, _LITERAL = 5, 6
+_OF_ANY_WARNING = {"trap", "lesson", "never", "always", "instead", "use", "run", "don", "not"}
+
+
+def stems(text: str) -> set[str]:
+    """A text's telling words, less their endings."""
+    return {word[:_STEM] for word in keywords(text) if word not in _OF_ANY_WARNING}
+
+
+class Uptake:
+    """One session's turns."""
+
+    def __init__(self, said: Iterable[Turn]) -> None:
+        self._turns = sorted(said, key=lambda turn: turn.at)
+        self._sentences = [
+            [(it, stems(it)) for it in re.split(r"(?<=[.!?])\s+|\n", turn.text)]
+            for turn in self._turns
+        ]
+
+    def goes_past(self, moment: float) -> bool:
+        """Whether the agent has done anything since then."""
+        return any(turn.who != "person" for turn in self._turns[self._next(moment) :])
+
+    def evidence(self, source: str, sentences: Sequence[str], moment: float) -> str:
+        """The agent's words that show the use of a memory that it was given then, or ""."""
+        is_named = "/" in source or ID.fullmatch(source)  # A bare word may be meant otherwise.
+        named = (
+            sentence
+            for at in range(self._next(moment), len(self._turns) if is_named else 0)
+            for sentence, _ in self._sentences[at]
+            if self._turns[at].who != "person" and re.search(_whole(source), sentence)
+        )
+        echoes = (it for text in sentences for it in self._echoes(text, moment))
+        return next(named, "") or next(echoes, "")
+
+    def heeded(self, moment: float) -> str:
+        """The command that was stopped then, if it was turned down and not run again."""
+        calls = [turn for turn in self._turns if turn.who == "tool"]
+        stopped = next((it for it in reversed(calls) if it.at <= moment), None)
+        if stopped is None or not stopped.was_denied:
+            return ""
+        again = (it for it in calls if it.at > moment and not it.was_denied)
+        return "" if stopped.text in (it.text for it in again) else f"Turned down: {stopped.text}"
+
+    def _echoes(self, memory: str, moment: float) -> Iterator[str]:
+        words = stems(memory)
+        fresh = set(words)
+        literals = {
+            span[1]: triggers.is_cure(memory, span.start())
+            for span in re.finditer(r"`([^`]+)`", memory)
+            if len(span[1]) >= _LITERAL
+        }
+        for turn, sentences in zip(self._turns, self._sentences, strict=True):
+            for sentence, its in sentences:
+                quoted = [it for it in literals if it in sentence]
+                if turn.at <= moment or turn.who == "person":
+                    fresh -= its
+                    literals = {it: literals[it] for it in literals if it not in quoted}
+                elif turn.who == "tool":
+                    yield from [sentence] * any(map(literals.get, quoted))
+                elif quoted or (
+                    len(fresh & its) >= thresholds.USED_WORDS
+                    and len(words & its) >= thresholds.USED_SHARE * len(words)
+                ):
+                    yield sentence
+
+    def _next(self, moment: float) -> int:
+        return bisect_right(self._turns, moment, key=lambda turn: turn.at)
+
+
+def _whole(id: str) -> str:
+    return rf"(?<![\w/-]){re.escape(id)}(?![\w/-]|\.(?!md)\w)"

@@ -1,0 +1,73 @@
+"""A clock that a script sets, and agent sessions that go through the real hook code."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+
+from memctl.agents.dialects import DIALECTS, Event
+from memctl.agents.moments import Moment
+from memctl.reflex import sessions
+from memctl.reflex.place import Place
+from memctl.store import journal
+from tests.agents import transcript
+from tests.agents.conftest import bash, context, repo  # noqa: F401
+
+
+class Clock:
+    """Each reading is a second after the last."""
+
+    def __init__(self):
+        self.go_back(0)
+
+    def go_back(self, days):
+        self.now = datetime.now(UTC).replace(hour=0, minute=0) - timedelta(days=days)
+
+    def tick(self):
+        self.now += timedelta(seconds=1)
+        return self.now
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr(journal, "now", lambda: clock.tick().isoformat(timespec="milliseconds"))
+    monkeypatch.setattr(sessions, "time", SimpleNamespace(time=lambda: clock.tick().timestamp()))
+    return clock
+
+
+class Session:
+    def __init__(self, id, agent, home, folder, clock):
+        self.id, self.agent, self.home, self.folder, self.clock = id, agent, home, folder, clock
+        self.path, self.records = home / f".claude/projects/-x/{id}.jsonl", []
+        self.brief = context(self.hook("SessionStart"))
+
+    def hook(self, name, **fields):
+        data = {"hook_event_name": name, "session_id": self.id, "transcript_path": str(self.path)}
+        dialect = DIALECTS[self.agent]
+        event = Event(data | fields, dialect.MOMENTS)
+        return Moment(self.agent, dialect, event, Place(None, str(self.folder))).answer() or {}
+
+    def add(self, records):
+        self.records += [it | {"timestamp": self.clock.tick().isoformat()} for it in records]
+        transcript.write(self.home, self.folder, self.id, self.records)
+        return self
+
+    def says(self, text):
+        return self.add(transcript.agent(text))
+
+    def hears(self, text):
+        return self.add(transcript.person(text))
+
+    def runs(self, command, *, denied=False):
+        call, result = transcript.tool(command, transcript.DENIED * denied, failed=denied)
+        self.add([call])
+        self.reply = self.hook("PreToolUse", **bash(command))
+        return self.add([result])
+
+
+@pytest.fixture
+def session(home, repo, clock):  # noqa: F811
+    numbers = count()
+    return lambda agent="claude": Session(f"s{next(numbers)}", agent, home, repo, clock)

@@ -1,0 +1,106 @@
+from collections import Counter
+
+import pytest
+
+from memctl import MemctlError, Memory
+from memctl.learning import skills
+from tests.helpers import ABOUT_QUEUE, NEW_SUBJECT, NOTES, git, write_files
+
+
+def texts(memory):
+    return [it.text for it in memory.lessons()]
+
+
+def test_a_reason_for_rejecting_is_proposed_once(memory, night):
+    reason = "Never edit `config/queue.yml` by hand"
+    memory.remember(ABOUT_QUEUE, "ops")
+    night()
+    memory.reject("ops/queue", reason, discard=True)
+    (proposal,) = night().proposals
+    assert (texts(memory), "before `config/queue.yml`" in proposal.remarks[1]) == ([reason], True)
+    assert memory.check("", paths=["config/queue.yml"]) == []
+    memory.reject(proposal.id, "Not a rule")
+    assert (night().proposals, texts(memory)) == ([], [])
+
+
+def test_the_same_thing_declined_twice(memory, night):
+    for text, line in ((NEW_SUBJECT, "One"), (f"{NEW_SUBJECT} these days", "Two")):
+        assert night().lessons == []
+        memory.remember(text, "ops")
+        memory.reject(night().proposals[0].id)
+        memory.reject(memory.propose("ops/queue", f"{NOTES['ops/queue']}\n{line}.\n").proposal)
+    night()
+    assert texts(memory) == [
+        "Ask before you propose a rewrite of the note ops/queue.",
+        f'The owner has turned this down: "{NEW_SUBJECT}"',
+    ]
+
+
+def test_a_call_denied_twice_in_thirty_days(memory, night, session, clock):
+    memory.remember("The bucket is shared", "ops", when=["terraform destroy"], stop=True)
+    for day, branch, lessons in ((45, "a", 0), (10, "b", 0), (1, "c -v", 1), (0, "d", 0)):
+        clock.go_back(day)
+        it = session().runs(f"cd x && git push --force origin {branch}", denied=True)
+        it.runs("terraform destroy", denied=True)
+        assert len(night().lessons) == lessons
+    memory.accept(None)
+    assert [it.text for it in memory.check("git push o --force")] == [
+        "Ask before you run `git push --force`."
+    ]
+    assert memory.report().channels["stop"].rate == 1
+
+
+def test_saying_it_on_three_days_counts_but_other_facts_do_not(memory, night, clock):
+    for day in (2, 2, 2, 1, 0):
+        assert night().lessons == []
+        clock.go_back(day)
+        memory.remember("Always run the migrations before the tests", "ops")
+        memory.remember(f"Never run more than {day + 2} workers", "ops")
+    night()
+    (lesson,) = memory.lessons()
+    memory.set_triggers(lesson.id, ["pytest"])
+    memory.accept(None)
+    assert [it.source for it in memory.check("pytest -x")] == [lesson.id]
+
+
+def test_at_most_five_wait_and_only_the_owners_holds_at_once(memory, cli):
+    agent = Memory(author="codex")
+    for number in range(5):
+        agent.teach(f"Rule {number}", "ops", when=["make it"])
+    with pytest.raises(MemctlError, match="5 lessons for ops wait"):
+        agent.teach("One more", "ops")
+    assert (agent.teach("Rule 0", "ops").duplicate, len(memory.proposals())) == (True, 5)
+    assert (memory.check("make it"), memory.recall("Rule", keywords=True)) == ([], [])
+    assert "is kept" in cli("lesson", "add", "My own", "--when", "make it", "-p", "ops").out
+    (own,) = memory.check("make it")
+    memory.correct(own.source, "My own, reworded")
+    assert [it.text for it in memory.check("make it")] == ["My own, reworded"]
+    assert cli("lesson", "list").out.count("proposed") == 5
+
+
+def test_three_skills_a_day_and_a_dismissed_one_stays_away(memory, clock, cli):
+    uses = Counter({memory.teach(f"Rule {n}", "ops").id: n + 2 for n in range(6)})
+    clock.go_back(1)
+    for _ in "12":
+        skills.offer_more(memory.store, uses)
+    assert [it.sessions for it in memory.skills()] == [7, 6, 5]
+    assert "3 lessons could be a skill" in cli("status").out + cli("status").err
+    assert cli("skill", "dismiss", memory.skills()[0].id).code == 0
+    memory.store.journal.drop("skills")
+    skills.offer_more(memory.store, uses)
+    clock.go_back(0)
+    skills.offer_more(memory.store, uses)
+    assert [it.sessions for it in memory.skills()] == [6, 5, 4, 3]
+
+
+@pytest.mark.parametrize("folder", [".claude", ".agents"])
+def test_an_existing_skill_is_never_overwritten(memory, repo, cli, folder):
+    id = memory.teach("Ask Claude: <b>ship</b> carefully", "ops").id
+    write_files(repo, {f"{folder}/skills/ship/SKILL.md": "Mine"})
+    before = git(repo, "status", "--porcelain", "-uall")
+    assert "--name" in cli("skill", "accept", id, "--name", "ship").err
+    assert cli("skill", "accept", id, "--name", "../x").code == 2
+    assert git(repo, "status", "--porcelain", "-uall") == before
+    header = memory.accept_skill(id).read_text().split("---")[1]
+    assert ("claude" in header, "<" in header) == (False, False)
+    assert (repo / folder / "skills/ship/SKILL.md").read_text() == "Mine"
