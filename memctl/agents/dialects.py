@@ -5,21 +5,12 @@ from collections.abc import Mapping
 
 from memctl.reflex.actions import Action
 
-START, PROMPT, BEFORE, AFTER = "start", "prompt", "before", "after"
+START, PROMPT, BEFORE, AFTER, END = "start", "prompt", "before", "after", "end"
 Json = Mapping[str, object]
 
 _SHELLS = frozenset({"bash", "shell", "run_shell_command", "exec_command", "local_shell"})
 _EDITORS = frozenset(
-    {
-        "edit",
-        "multiedit",
-        "write",
-        "notebookedit",
-        "write_file",
-        "replace",
-        "apply_patch",
-        "strreplace",
-    }
+    "edit multiedit write notebookedit write_file replace apply_patch strreplace".split()
 )
 
 
@@ -76,6 +67,7 @@ class Claude:
         "UserPromptSubmit": PROMPT,
         "PreToolUse": BEFORE,
         "PostToolUseFailure": AFTER,
+        "SessionEnd": END,
     }
     LOADS: tuple[str, ...] = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
     """The files that it reads by itself, from its folder and each one above."""

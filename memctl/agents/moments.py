@@ -3,7 +3,8 @@
 import os
 
 from memctl import thresholds
-from memctl.agents.dialects import AFTER, BEFORE, PROMPT, START, Claude, Event, Json
+from memctl.agents.dialects import AFTER, BEFORE, END, PROMPT, START, Claude, Event, Json
+from memctl.errors import MemctlError
 from memctl.reflex import lines, sessions
 from memctl.reflex.place import Place
 from memctl.reflex.sessions import Session
@@ -31,27 +32,24 @@ class Moment:
         self._reader = place.reader
         self._session = Session(place.journal, event.session) if event.session else None
         self._shown = self._session.shown(event.reader) if self._session else set()
+        self._wants_mail = bool(place.settings.get("mail"))
         holdout = bool(place.settings.get("holdout"))
         self._arm = self._session.arm(holdout=holdout) if self._session else ""
 
     def answer(self) -> Json | None:
         """What to print, if anything."""
-        if self._arm == sessions.HELD and self._event.moment != BEFORE:
-            if self._event.moment == START:
+        moment = self._event.moment
+        if moment == END or (self._arm == sessions.HELD and moment != BEFORE):
+            if moment == START:
                 self._record("holdout", [])
-            return None
-        moments = {
-            START: self._start,
-            PROMPT: self._prompt,
-            BEFORE: self._before,
-            AFTER: self._after,
-        }
-        return moments[self._event.moment]()
+            return self._tell([])
+        ways = {START: self._start, PROMPT: self._prompt, BEFORE: self._before, AFTER: self._after}
+        return ways[moment]()
 
     def _start(self) -> Json | None:
         from memctl.reflex.brief import Composed
 
-        more = "\n\n".join(filter(None, [self._handoff(), _HABITS]))
+        more = "\n\n".join(filter(None, [self._handoff(), "\n".join(self._mail()), _HABITS]))
         used = sessions.used(self._place.journal)
         brief = Composed(self._reader, self._place.clock, used, self._loaded(), lines.fenced(more))
         self._record("brief", brief.traps, fresh=self._event.source in ("compact", "clear"))
@@ -78,8 +76,9 @@ class Moment:
                 *self._lines("stop", stops),
             ]
             return self._dialect.stop(self._event, lines.fenced("\n".join(said)))
-        hears = self._dialect.HEARS_BEFORE and self._arm != sessions.HELD
-        return self._tell(self._warnings(traps)) if hears else None
+        if not self._dialect.HEARS_BEFORE:
+            return None
+        return self._tell([] if self._arm == sessions.HELD else self._warnings(traps))
 
     def _after(self) -> Json | None:
         said = [] if self._dialect.HEARS_BEFORE else self._warnings(self._traps())
@@ -169,6 +168,19 @@ class Moment:
             }
             self._session.record(channel, given, reader=event.reader, fresh=fresh, **about)
 
+    def _mail(self) -> list[str]:
+        """Word of new mail, the first time that it is asked for. Subagents have no seat."""
+        event, wanted, self._wants_mail = self._event, self._wants_mail, False
+        if not wanted or not event.session or event.reader:
+            return []
+        from memctl.agents import doorbell
+
+        try:
+            return doorbell.news(self._agent, event, self._place)
+        except (MemctlError, OSError):  # The traps matter more.
+            return []
+
     def _tell(self, said: list[str]) -> Json | None:
+        said = [*self._mail(), *said]
         text = "\n".join(said).encode()[: thresholds.CONTEXT_BYTES].decode(errors="ignore")
         return self._dialect.tell(self._event, lines.fenced(text)) if said else None

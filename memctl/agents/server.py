@@ -11,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from memctl import thresholds
+from memctl.agents.mailroom import Mailroom
 from memctl.errors import MemctlError
 from memctl.memory import Memory
 from memctl.review.requests import Requested
@@ -144,6 +145,8 @@ def build(memory: Memory, project: str | None) -> MCPServer:
     reading: list[Callable[..., Json]] = [tools.recall, tools.get, tools.list]
     adding: list[Callable[..., Json]] = [tools.remember, tools.correct, tools.forget]
     adding += [tools.propose, tools.propose_lesson, tools.log_progress]
+    if memory.store.config.agents.mail:
+        adding.append(Mailroom(memory, project or memory.current_project()).mail)
     for group, hints in ((reading, _READS), (adding, _ADDS)):
         for tool in group:
             said = " ".join((tool.__doc__ or "").split())

@@ -13,11 +13,12 @@ from typing import Any
 
 import tomlkit
 
-from memctl.agents.dialects import DIALECTS
+from memctl import thresholds
+from memctl.agents.dialects import DIALECTS, END
 from memctl.errors import MemctlError
 from memctl.store import files
 
-_HOOK = r"memctl'? hook (?:claude|codex|cursor|gemini)\b"
+_HOOK = r"memctl'? (?:hook (?:claude|codex|cursor|gemini)|mail watch --hook)\b"
 _WORD = r"""(?:'[^']*'|"'"|[^\s'";&|=])"""
 _OURS = re.compile(rf"(?:{_WORD}*|'[^']*|{_WORD}+ -P -m ){_HOOK}(?: --store {_WORD}+)?")
 """A command that only runs the hook. One that does more is the owner's."""
@@ -54,12 +55,13 @@ def installed() -> list[str]:
     return [agent for agent in DIALECTS if shutil.which(agent) or _home(agent).is_dir()]
 
 
-def plan(agent: str, store: Path | None) -> list[Change]:
+def plan(agent: str, store: Path | None, *, mail: bool = False) -> list[Change]:
     """What would register memctl for a store with an agent; or, with no store, take it out."""
     edits: dict[Path, list[Callable[[Any], None]]] = {}
     servers, hooks = _files(agent)
     edits.setdefault(servers, []).append(lambda it: _set_server(it, agent, store))
-    edits.setdefault(hooks, []).append(lambda it: _set_hooks(it, agent, store))
+    wanted = dict(_hooks(agent, store, mail=mail)) if store else {}
+    edits.setdefault(hooks, []).append(lambda it: _set_hooks(it, agent, wanted))
     changes = (_change(agent, path, its) for path, its in edits.items())
     return [change for change in changes if change.new != change.old]
 
@@ -141,9 +143,9 @@ def _own_options(args: list[str]) -> list[str]:
     return [str(it) for last, it in pairs if last in confining or it.split("=")[0] in confining]
 
 
-def _set_hooks(settings: Any, agent: str, store: Path | None) -> None:
+def _set_hooks(settings: Any, agent: str, wanted: dict[str, Any]) -> None:
     """Each event keeps the owner's own hooks, in their order."""
-    hooks, wanted = settings.get("hooks", {}), dict(_hooks(agent, store)) if store else {}
+    hooks = settings.get("hooks", {})
     had = bool(hooks)
     for event in dict.fromkeys([*hooks, *wanted]):
         groups = hooks.get(event, [])
@@ -164,19 +166,18 @@ def _set_hooks(settings: Any, agent: str, store: Path | None) -> None:
         del settings["hooks"]
 
 
-def _hooks(agent: str, store: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _hooks(agent: str, store: Path, *, mail: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     command = shlex.join(_command("hook", agent, store=store))
-    handler = {
-        "type": "command",
-        "command": command,
-        "timeout": _SECONDS * (1000 if agent == "gemini" else 1),
-    }
-    for event in DIALECTS[agent].MOMENTS:
-        matcher = _TOOLS.get(agent, "") if "Tool" in event else ""
-        yield (
-            event,
-            {"command": command} if agent == "cursor" else {"matcher": matcher, "hooks": [handler]},
-        )
+    seconds = _SECONDS * (1000 if agent == "gemini" else 1)
+    handler = {"type": "command", "command": command, "timeout": seconds}
+    for event, moment in DIALECTS[agent].MOMENTS.items():
+        group = {"matcher": _TOOLS.get(agent, "") if "Tool" in event else "", "hooks": [handler]}
+        if mail or moment != END:
+            yield event, {"command": command} if agent == "cursor" else group
+    if mail and agent == "claude":
+        command = shlex.join(_command("mail", "watch", "--hook", store=store))
+        waiting = {"command": command, "timeout": thresholds.REWAKE_SECONDS + 60}
+        yield "Stop", {"matcher": "", "hooks": [handler | waiting | {"asyncRewake": True}]}
 
 
 def _without_ours(group: Any) -> Any:

@@ -27,6 +27,9 @@ def setup(
     remove: Annotated[bool, typer.Option("--remove", help="Take memctl out again.")] = False,
     harvest: Annotated[bool | None, typer.Option(help=_HARVEST)] = None,
     holdout: Annotated[bool | None, typer.Option(help=_HOLDOUT)] = None,
+    mail: Annotated[
+        bool | None, typer.Option(help="Let sessions mail and wake each other.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     store: StorePath = None,
@@ -41,16 +44,18 @@ def setup(
     memory = None if remove else Memory(store)
     root = memory.store.root if memory else None
     asks = interactive() and not (yes or dry_run or as_json)
-    changes = [change for name in agents for change in wiring.plan(name, root)]
+    posts = bool(memory and memory.store.config.agents.mail) if mail is None else mail
+    changes = [change for name in agents for change in wiring.plan(name, root, mail=posts)]
     if not as_json:
         _preview(changes)
     if changes and asks:
         typer.confirm("Go ahead?", default=True, abort=True)
     for name in [] if dry_run else agents:
-        for change in wiring.plan(name, root):  # Afresh, as a running agent rewrites its files.
+        # Afresh, as a running agent rewrites its files.
+        for change in wiring.plan(name, root, mail=posts):
             change.apply()
     if memory and not dry_run:
-        _configure(memory, harvest, holdout, asks=asks and "claude" in agents)
+        _configure(memory, asks and "claude" in agents, harvest, holdout=holdout, mail=mail)
     if as_json:
         output.emit(
             {"agents": agents, "changed": [str(it.path) for it in changes], "dry_run": dry_run}
@@ -72,13 +77,13 @@ def _preview(changes: list[wiring.Change]) -> None:
             output.say((secrets.mask(line), "green" if line.startswith("+") else "red"))
 
 
-def _configure(memory: Memory, harvest: bool | None, holdout: bool | None, *, asks: bool) -> None:
+def _configure(memory: Memory, asks: bool, harvest: bool | None, **others: bool | None) -> None:
     if harvest is None and not memory.store.config.agents.harvest:
         if asks:
             harvest = typer.confirm(_HARVEST) or None
         else:
             output.hint(f"{_HARVEST} If so: memctl setup --harvest")
-    for name, wanted in {"harvest": harvest, "holdout": holdout}.items():
+    for name, wanted in {"harvest": harvest, **others}.items():
         if wanted is not None:
             memory.configure("agents", name, wanted)
     memory.brief()  # This brings the index up to date for the hooks.

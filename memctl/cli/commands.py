@@ -55,6 +55,7 @@ GROUPS = {
     "For agents": {
         "check": ("agents.check", "Show the traps that a command would hit"),
         "log-progress": ("agents.log_progress", "Leave word for the branch's next session"),
+        "mail": ("mail.app", "Hand work to other agents"),
         "mcp": ("agents.mcp", "Serve MCP"),
         "hook": ("agents.hook", "Answer a hook event"),
     },

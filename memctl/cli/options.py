@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memctl import thresholds
 from memctl.errors import UnreadableError, UsageError
-from memctl.memory import Memory
 from memctl.store import config
 from memctl.text.encoding import decode
+
+if TYPE_CHECKING:
+    from memctl.memory import Memory
 
 StorePath = Annotated[
     Path | None,
@@ -26,8 +28,10 @@ AnyProject = Annotated[
 ]
 
 
-def memory_if_any(store: Path | None) -> Memory | None:
+def memory_if_any(store: Path | None) -> "Memory | None":
     """The store, for a command that also works without one."""
+    from memctl.memory import Memory
+
     if store:
         return Memory(store)
     default = config.default_store()

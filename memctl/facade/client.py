@@ -57,6 +57,11 @@ class Client:
         return projects.current_branch(self.store, self._folder)
 
     @property
+    def caller(self) -> Caller:
+        """Who is calling."""
+        return self._caller
+
+    @property
     def model_choice(self) -> Choice:
         """The models that this store's settings and the environment ask for."""
         return self.store.config.models.with_environment()

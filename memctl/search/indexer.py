@@ -60,6 +60,7 @@ class Indexer:
             notes=folders.notes,
             inbox=folders.inbox,
             machine=config.night.machine,
+            mail="yes" * config.agents.mail,
             holdout="yes" * config.agents.holdout,
             namespaces=json.dumps(config.namespaces),
         )

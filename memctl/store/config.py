@@ -102,6 +102,7 @@ class AgentSettings:
 
     harvest: bool = False
     holdout: bool = False
+    mail: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,186 @@
+"""Sending, reading and waiting, as one listener."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal, get_args
+
+from memctl import names, thresholds
+from memctl.errors import MemctlError, UsageError
+from memctl.mail import processes
+from memctl.mail.cabinet import ESCALATE, FYI, Cabinet, Letter
+from memctl.mail.seats import Roster, Seat, address
+from memctl.store import inbox, journal
+from memctl.store.caller import Caller
+from memctl.store.journal import Alert
+from memctl.store.remote import Remote
+from memctl.store.store import Store
+from memctl.text import secrets
+
+Intent = Literal["fyi", "action", "proceed", "escalate"]
+
+
+@dataclass(frozen=True)
+class Woken:
+    """Why a watch ended. It is false if nothing came."""
+
+    letters: list[Letter] = field(default_factory=list)
+    pings: list[str] = field(default_factory=list)
+    """Who sent each."""
+
+    def __bool__(self) -> bool:
+        return bool(self.letters or self.pings)
+
+
+class Post:
+    """A store's mail.
+
+    Args:
+        addresses: Who the caller is, then anything else that it listens on. Default: MEMCTL_SEAT,
+            else the seat of the session that this process belongs to, else the caller's name.
+    """
+
+    def __init__(self, store: Store, caller: Caller, addresses: Sequence[str] = ()) -> None:
+        if (checkout := store.checkout()) is None:
+            raise MemctlError(
+                f"Mail is read from the work tree, and {store.main} is not checked out.",
+                f"Run `git switch {store.main}` in {store.root}.",
+            )
+        self.store, self._caller = store, caller
+        self._cabinet = Cabinet(str(checkout))
+        self.roster = Roster(str(store.journal.folder))
+        self._given = list(map(address, addresses))
+
+    @cached_property
+    def seat(self) -> Seat:
+        """The caller's."""
+        name, *also = self._given or [os.environ.get("MEMCTL_SEAT", "")]
+        own = None if name else self.roster.of_caller()
+        seat = own or self.roster.get(address(name or self._caller.author))
+        seat.also += also
+        return seat
+
+    def join(self, project: str | None, agent: str, process: str, also: Sequence[str] = ()) -> Seat:
+        """Take a seat for as long as a process lives."""
+        self.seat = self.roster.claim(project or names.GLOBAL, agent, process, also=also)
+        return self.seat
+
+    def send(self, to: str, text: str, intent: Intent = "action") -> Letter:
+        """Start a thread."""
+        return self._post(to, inbox.check_text(text), intent)
+
+    def reply(self, id: str, text: str, intent: Intent = "action") -> Letter:
+        """Answer a letter's sender; or, if that is the caller, write to its recipient again."""
+        letter = next(it for it in self.thread(id) if it.id == id)
+        to = letter.to if letter.sender == self.seat.name else letter.sender
+        return self._post(to, inbox.check_text(text), intent, thread=letter.thread, reply_to=id)
+
+    def resolve(self, id: str, text: str = "") -> list[Letter]:
+        """Take a letter's thread out of every inbox, and return the letters that were open."""
+        letters = [it for it in self.thread(id) if it.is_open]
+        if letters:
+            said, first = text and inbox.check_text(text), letters[0]
+            self._post(first.sender, said, "fyi", thread=first.thread, resolves=_ids(letters))
+        return letters
+
+    def inbox(self, *, resolved: bool = False) -> list[Letter]:
+        """What is open for the caller, or all that it ever got, oldest first."""
+        found = self._cabinet.addressed_to(self.seat.addresses, resolved=resolved)
+        return self._reading(self.seat.others(found))
+
+    def thread(self, id: str) -> list[Letter]:
+        """A letter with all that came before and after it."""
+        letters = self._cabinet.thread(id)
+        parties = {party for it in letters for party in (it.sender, it.to)}
+        if not letters or (self._caller.projects and parties.isdisjoint(self.seat.addresses)):
+            raise MemctlError(f"No message has the id {id}.", "`memctl mail inbox` shows them.")
+        return self._reading(letters)
+
+    def search(self, words: Sequence[str]) -> list[Letter]:
+        """Anybody's letters that have all these words."""
+        self._caller.check_unconfined("search all mail")
+        return self._cabinet.search(words)
+
+    def listeners(self, to: str) -> list[Seat]:
+        """The other seats on this machine that hear an address."""
+        others = (it for it in self.roster.here() if it.name != self.seat.name)
+        return [it for it in others if address(to) in it.addresses]
+
+    def who(self) -> list[dict[str, object]]:
+        """The roster."""
+        return [
+            {
+                "seat": it.name,
+                "agent": it.agent,
+                "state": it.state,
+                "addresses": it.addresses,
+                "unread": len(it.unread(self._cabinet.addressed_to(it.addresses))),
+            }
+            for it in self.roster.here()
+        ]
+
+    def wake(self, to: str) -> list[str]:
+        """Ping an address, and return the seats that were waiting on it."""
+        waiting = [it.name for it in self.listeners(to) if it.state == "waiting"]
+        self.roster.ping(address(to), self.seat.name)
+        return waiting
+
+    def watch(self, seconds: float, wanted: Callable[[Seat], bool] = lambda _: True) -> Woken:
+        """Wait for a ping, or for an unread letter that is no fyi, while the seat is `wanted`."""
+        name, pings = self.seat.name, self.roster.pings(self.seat.addresses)
+        self.roster.update(name, watcher=(own := processes.Process(os.getpid()).mark))
+        try:
+            return self._wait(seconds, pings, wanted)
+        finally:
+            if self.roster.get(name).watcher == own:
+                self.roster.update(name, watcher="", seen=time.time())
+
+    def _wait(
+        self, seconds: float, pings: set[tuple[str, float]], wanted: Callable[[Seat], bool]
+    ) -> Woken:
+        """What is unread is judged as at the start, so that all who watch one address wake."""
+        seat, stamps = self.seat, None
+        began = synced = time.monotonic()
+        while wanted(self.roster.get(seat.name)):
+            letters = []
+            if stamps != (stamps := self._cabinet.stamps()) or 0 in stamps.values():
+                unread = seat.unread(self._cabinet.addressed_to(seat.addresses))
+                letters = [it for it in unread if it.intent != FYI]
+            new = self.roster.pings(seat.addresses) - pings
+            if letters or new or time.monotonic() - began >= seconds:
+                return Woken(self._reading(letters), [sender for sender, _ in new])
+            if time.monotonic() - synced >= thresholds.MAIL_SYNC_SECONDS:
+                Remote(self.store).sync_soon()
+                synced = time.monotonic()
+            time.sleep(thresholds.MAIL_POLL_SECONDS)
+        return Woken()
+
+    def _reading(self, letters: list[Letter]) -> list[Letter]:
+        if new := [it for it in self.seat.unread(letters) if it.is_open]:
+            with suppress(OSError):  # A store that is read-only can still be read.
+                self.roster.mark_read(self.seat.name, _ids(new))
+        return letters
+
+    def _post(self, to: str, text: str, intent: Intent, **more: object) -> Letter:
+        if intent not in get_args(Intent):
+            raise UsageError(f"{intent!r} is no intent.", f"Use {', '.join(get_args(Intent))}.")
+        sent = journal.now()
+        id = f"{datetime.fromisoformat(sent):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+        head = {"id": id, "thread": id, "sent": sent, "from": self.seat.name, "to": address(to)}
+        fields = head | {"intent": intent, **more, "text": secrets.mask(text)}
+        letter = Letter(data := json.dumps(fields, ensure_ascii=False, indent=1))
+        self.store.commit({letter.path: f"{data}\n".encode()}, f"Mail {id}")
+        if intent == ESCALATE:
+            lead = f"{letter.sender} escalates to {letter.to}, in message {id}:"
+            self.store.alert(Alert("escalation", lead, (letter.text,)))
+        Remote(self.store).sync_soon()
+        return letter
+
+
+def _ids(letters: list[Letter]) -> list[str]:
+    return [it.id for it in letters]

@@ -1,0 +1,151 @@
+"""Who is here, and what each has read. A seat is free again as soon as its process has ended."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+from memctl import names, thresholds
+from memctl.errors import UsageError
+from memctl.mail import processes
+from memctl.mail.cabinet import Letter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def address(text: str) -> str:
+    """An address as it is stored. Case does not matter."""
+    if not (0 < len(text.strip()) <= thresholds.ADDRESS_CHARS and text.isprintable()):
+        raise UsageError(
+            f"An address is one line of up to {thresholds.ADDRESS_CHARS} characters.",
+            "`memctl mail who` shows who is here.",
+        )
+    return names.fold(text.strip())
+
+
+class Seat:
+    """One listener. Whoever only gives an address has a seat that no process holds."""
+
+    def __init__(self, name: str, stored: dict[str, object]) -> None:
+        self.name = name
+        self.also: list[str] = []
+        """The other addresses that it hears."""
+        self.agent = self.session = ""
+        self.process = self.watcher = ""
+        self.seen = 0.0
+        self.read: list[str] = []
+        self.told: list[str] = []
+        """The letters that a hook has mentioned to this session."""
+        vars(self).update(stored)
+
+    @property
+    def addresses(self) -> list[str]:
+        """All that it listens on."""
+        return list(dict.fromkeys([self.name, *self.also]))
+
+    @property
+    def state(self) -> str:
+        """`waiting` for mail that would wake it, `working`, or `idle`."""
+        if processes.is_alive(self.watcher):
+            return "waiting"
+        return "working" if time.time() - self.seen < thresholds.IDLE_SECONDS else "idle"
+
+    def others(self, letters: Iterable[Letter]) -> list[Letter]:
+        """Less what it has itself sent to a group."""
+        return [it for it in letters if it.sender != self.name or it.to == self.name]
+
+    def unread(self, letters: Iterable[Letter]) -> list[Letter]:
+        """Less those, and less what it has read."""
+        return [it for it in self.others(letters) if it.id not in self.read]
+
+
+class Roster:
+    """This machine's seats and pings, in one file of the journal."""
+
+    def __init__(self, journal: str) -> None:
+        self._path = os.path.join(journal, "seats.json")
+
+    def get(self, name: str) -> Seat:
+        """The seat of that name, held or not."""
+        return Seat(name, self._load()["seats"].get(name, {}))
+
+    def here(self) -> list[Seat]:
+        """The seats that are held, or are being watched."""
+        return [it for it in self._all() if processes.is_alive(it.process) or it.state == "waiting"]
+
+    def of_session(self, session: str) -> Seat | None:
+        """The seat that a hook's session holds."""
+        own = (it for it in self._all() if it.session == session)
+        return next((it for it in own if processes.is_alive(it.process)), None)
+
+    def of_caller(self) -> Seat | None:
+        """The seat of the nearest process above this one that holds any."""
+        held = {it.process: it for it in sorted(self.here(), key=lambda it: it.seen)}
+        return next((held[it.mark] for it in processes.ancestors() if it.mark in held), None)
+
+    def claim(
+        self, project: str, agent: str, process: str, session: str = "", also: Collection[str] = ()
+    ) -> Seat:
+        """The process's own seat, else the first free of `project-agent`, `project-agent-2`, ..."""
+        group, first = address(project), address(f"{project}-{agent}")
+        more = [*also, *filter(str.strip, os.environ.get("MEMCTL_LISTEN", "").split(","))]
+        with self._changing() as data:
+            held = [it for it in self.here() if processes.is_alive(it.process)]
+            taken = {it.name for it in held}
+            own = (it for it in held if it.process == process and it.name.startswith(first))
+            same = (it.name for it in own if it.session in ("", session or it.session))
+            offers = (first + f"-{n}" * (n > 1) for n in range(1, len(held) + 2))
+            seat = self.get(next(same, "") or next(it for it in offers if it not in taken))
+            if seat.name not in taken:
+                seat.also, seat.told, seat.session = [], [], ""
+            seat.also = list(dict.fromkeys([group, *seat.also, *map(address, more)]))
+            seat.agent, seat.process, seat.session = agent, process, session or seat.session
+            seat.seen = time.time()
+            data["seats"][seat.name] = vars(seat)
+        return seat
+
+    def update(self, name: str, **fields: object) -> None:
+        """Change some of a seat's fields."""
+        with self._changing() as data:
+            data["seats"].setdefault(name, {}).update(fields)
+
+    def mark_read(self, name: str, ids: Iterable[str]) -> None:
+        """Add to what a seat has read."""
+        with self._changing() as data:
+            read = list(dict.fromkeys([*self.get(name).read, *ids]))
+            data["seats"].setdefault(name, {})["read"] = read[-thresholds.READ_LETTERS :]
+
+    def ping(self, to: str, sender: str) -> None:
+        """Wake whoever watches an address now. Nobody else ever hears of it."""
+        with self._changing() as data:
+            data["pings"][to] = sender, time.time()
+
+    def pings(self, addresses: Iterable[str]) -> set[tuple[str, float]]:
+        """The last ping of each address: its sender and its time."""
+        found = self._load()["pings"]
+        return {(found[it][0], found[it][1]) for it in addresses if it in found}
+
+    def _all(self) -> list[Seat]:
+        return [Seat(*it) for it in sorted(self._load()["seats"].items())]
+
+    def _load(self) -> "dict[str, Any]":
+        try:
+            with open(self._path, "rb") as file:
+                return {"seats": {}, "pings": {}} | dict(json.load(file))
+        except (FileNotFoundError, TypeError, ValueError):
+            return {"seats": {}, "pings": {}}
+
+    @contextmanager
+    def _changing(self) -> "Iterator[dict[str, Any]]":
+        """Under a lock of its own, as a hook never waits for the store's."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        with open(f"{self._path}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield (data := self._load())
+            with open(f"{self._path}.new", "w") as file:
+                json.dump(data, file)
+            os.replace(file.name, self._path)
