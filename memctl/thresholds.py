@@ -187,7 +187,7 @@ PAGE, PART_CHARS = 50, 40_000
 HARVEST_CAPTURES, HARVEST_CHARS = 5, 400
 
 # Learning from use
-USED_WORDS, USED_SHARE = 2, 0.5
+USED_WORDS, USED_SHARE = 3, 0.5
 """A sentence repeats a memory if it has this share of its words, this many of them new."""
 USED_SENTENCES, USED_MEMORIES = 200, 100
 """How much of a note is looked for in a transcript, and how many memories rank by their use."""
@@ -195,6 +195,8 @@ LIKE_CAPTURES, LIKE_SIMILARITY = 3, 0.7
 REPEAT_DAYS, REPEAT_CAPTURES = 90, 1000
 """How far back like captures are looked for, and among how many of a project's."""
 DECLINES, DECLINE_DAYS, DECLINE_OVERLAP = 2, 30, 0.6
+REASON_WORDS = 3
+"""A shorter reason for a rejection, such as "wrong note", teaches nothing."""
 LESSONS_WAITING, LESSON_CHARS = 5, 500
 SKILL_SESSIONS, SKILLS_A_DAY = 3, 3
 HOLDOUT_ONE_IN, HOLDOUT_SESSIONS = 4, 50

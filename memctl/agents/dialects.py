@@ -24,7 +24,7 @@ class Event:
         self.reader = _text(data, "agent_id")
         """Which subagent it is, if it is one."""
         self.transcript = _text(data, "transcript_path")
-        self.source = _text(data, "source")
+        self.source = _text(data, "source", "reason")
         self.prompt = _text(data, "prompt")
         roots = data.get("workspace_roots")
         self.folder = _text(data, "cwd") or (

@@ -33,8 +33,7 @@ class Mailroom:
         """Mail with other agents. send and wake take to; reply, resolve and thread take id. An fyi
         wakes nobody; escalate alerts the user."""
         post = Post(self._memory.store, self._caller)
-        if not os.environ.get("MEMCTL_SEAT"):
-            post.join(self._project, self._caller.author, processes.agent())
+        post.join(self._project, self._caller.author, processes.agent())
         if verb in ("inbox", "thread"):
             letters = post.inbox() if verb == "inbox" else post.thread(id)
             return {
@@ -61,10 +60,11 @@ def rewake(path: Path | None) -> int:
         is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
         if seat is None or is_scripted or not store.config.agents.mail:
             return 0
-        own = processes.Process(os.getpid()).mark
+        wanted = processes.Process(os.getpid()).mark, seat.seen, session
 
         def is_wanted(it: Seat) -> bool:
-            return it.watcher == own and it.session == session and processes.is_alive(it.process)
+            """Until the agent is at work again, or gone, or has a newer watch."""
+            return (it.watcher, it.seen, it.session) == wanted and processes.is_alive(it.process)
 
         woken = Post(store, Caller(), [seat.name]).watch(thresholds.REWAKE_SECONDS, is_wanted)
     except (LookupError, MemctlError, OSError, TypeError, ValueError) as error:

@@ -30,7 +30,9 @@ def correct(
 ) -> None:
     """Supersede a capture or a sentence. The old words stay in the archive."""
     text = read_text(Path("-")) if text == "-" else text
-    print_requested(Memory(store).correct(id, text, old=old), "Superseded", as_json)
+    memory = Memory(store)
+    print_requested(memory.correct(id, text, old=old), "Superseded", as_json)
+    _point_to_skill(memory, id)
 
 
 def forget(
@@ -42,7 +44,14 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Hide a capture, a sentence or a note. `restore` brings it back."""
-    print_requested(Memory(store).forget(id, old=old, by=by, reason=reason), "Forgot", as_json)
+    memory = Memory(store)
+    print_requested(memory.forget(id, old=old, by=by, reason=reason), "Forgot", as_json)
+    _point_to_skill(memory, id)
+
+
+def _point_to_skill(memory: Memory, id: str) -> None:
+    if ID.fullmatch(id) and (skill := memory.get(id).document.string("skill")):
+        output.hint(f"Its skill still has the old words: see .claude/skills/{skill}.")
 
 
 def flag(

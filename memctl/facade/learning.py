@@ -30,9 +30,9 @@ class Learning(Capturing):
         self._caller.check_sees(project)
         if not (text := self._without_echo(inbox.check_text(text))):
             return inbox.Remembered(None, duplicate=True, project=project)
-        own, author = None if project == names.GLOBAL else project, self._caller.author
+        author = self._caller.author
         with self._changing(), self.store.lock():
-            idea = lessons.Idea(text, own, f"Proposed by {author}", when)
+            idea = lessons.Idea(text, project, f"Proposed by {author}", when)
             made = lessons.add(self.store, idea, author)
             if made.id and made.status == Status.PENDING and not made.uncommitted:
                 Branch(self.store).refresh([plan := Plan.teaching(made.id)])

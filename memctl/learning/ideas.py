@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from operator import ne
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from memctl.store.store import Store
 from memctl.text.contradictions import contradicted
 from memctl.text.document import Document
 from memctl.text.encoding import decode_utf8
+from memctl.text.keywords import tokens
 from memctl.text.phrases import shorten
 from memctl.text.traps import has_cue, is_order
 
@@ -66,7 +68,7 @@ class Scout:
             captures = list(filter(None, map(self._captures.get, record.strings("captures"))))
             if any(it.is_lesson for it in captures):
                 continue
-            if reason:
+            if len(tokens(reason)) >= thresholds.REASON_WORDS:
                 project = captures[0].project if captures else project_of(note)
                 what = f'"{shorten(captures[0].text, 60)}"' if captures else f"a change to {note}"
                 why = f"Your reason for rejecting {what}"
@@ -96,21 +98,20 @@ class Scout:
 
     def _from_denials(self) -> Iterator[Idea]:
         since = _ago(thresholds.DECLINE_DAYS).timestamp()
-        calls: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+        calls: dict[tuple[str, str, str], list[patterns.Call]] = defaultdict(list)
         for visit in self._visits:
-            for words in (it.split() for at, it in visit.declined if it and at >= since):
-                calls[visit.project, " ".join(words[:2])].append(words)
-        for (project, head), denied in calls.items():
-            when = " ".join(word for word in denied[0] if all(word in it for it in denied))
-            if len(denied) >= thresholds.DECLINES and not self._has_rule(project, when):
-                text = f"Ask before {'you edit' if _is_a_file(when) else 'you run'} `{when}`."
-                own = None if project == names.GLOBAL else project
+            for call in (call for at, call in visit.declined if at >= since):
+                calls[visit.project, call.verb, call.head].append(call)
+        for (project, verb, head), denied in calls.items():
+            when = patterns.common(denied)
+            action = Action(when) if verb == "run" else Action(paths=[when])
+            if len(denied) >= thresholds.DECLINES and not self._has_rule(project, action):
+                text = f"Ask before you {verb} `{when}`."
                 source = f"denied-{lines.key(f'{project} {head}')}"
-                yield Idea(text, own, _times("denied it", denied), [when], [source])
+                yield Idea(text, project or None, _times("denied it", denied), [when], [source])
 
-    def _has_rule(self, project: str, when: str) -> bool:
+    def _has_rule(self, project: str, action: Action) -> bool:
         """Then memctl itself may have asked the question that was answered with a no."""
-        action = Action(paths=[when]) if _is_a_file(when) else Action(when)
         return using(self._store, lambda it: any(rules.hit(it.reader(project), action)), ())
 
     def _from_repeats(self) -> Iterator[Idea]:
@@ -157,10 +158,6 @@ def _times(verb: str, occasions: Iterable[object]) -> str:
     return f"You {verb} {len(list(occasions))} times in {thresholds.DECLINE_DAYS} days"
 
 
-def _is_a_file(pattern: str) -> bool:
-    return " " not in pattern and bool(re.search(r"[./]", pattern))
-
-
 def _could_teach(capture: Capture) -> bool:
     said = capture.document.string
     is_plain = not (capture.stands_alone or capture.document.strings("when") or said("excerpt"))
@@ -179,7 +176,10 @@ def _worth(capture: Capture) -> tuple[bool, int]:
 
 
 def _agree(one: Capture, other: Capture) -> bool:
-    """Other numbers make other facts, however alike the words."""
+    """Other numbers, or the same sentence about another thing, make other facts."""
+    first, second = tokens(one.text), tokens(other.text)
+    if len(first) == len(second) and 0 < sum(map(ne, first, second)) <= len(first) / 3:
+        return False
     ours, theirs = (set(re.findall(r"\d+", it.text)) for it in (one, other))
     return (ours <= theirs or theirs <= ours) and not contradicted(other.text, one.text)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memctl import thresholds
+from memctl import names, thresholds
 from memctl.errors import MemctlError
 from memctl.store import inbox
 from memctl.store.captures import OWNER, Capture, Captures, Status
@@ -38,7 +38,8 @@ def add(store: Store, idea: Idea, author: str) -> inbox.Remembered:
     fields |= {"author": author, "lesson": idea.reason, "sources": list(idea.sources)}
     with store.lock():
         pending = Captures(store.view(), store.folders).pending()
-        waiting = [it for it in pending if it.is_proposed_lesson and it.project == idea.project]
+        project = None if idea.project == names.GLOBAL else idea.project
+        waiting = [it for it in pending if it.is_proposed_lesson and it.project == project]
         is_new = not any(it.says(idea.text) for it in waiting)
         if author != OWNER and is_new and len(waiting) >= thresholds.LESSONS_WAITING:
             raise MemctlError(

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import PurePath
+from typing import NamedTuple
 
 from memctl.reflex import lines, triggers
 from memctl.reflex.actions import Action
-from memctl.text import labels
+from memctl.text import labels, secrets
 from memctl.text.transcripts import Turn
 
 _PROGRAMS = """git npm pnpm yarn pip uv poetry cargo go make docker kubectl helm terraform alembic
@@ -17,6 +19,18 @@ _UNQUOTED = r"\b(?:{}) (?:{})\b(?: --?\w[\w-]*)?".format(
     *("|".join(it.split()) for it in (_PROGRAMS, _VERBS))
 )
 _EDITORS = "Edit", "MultiEdit", "Write", "NotebookEdit"
+_PREPARING = "", "source", ".", "export", "set", "cd"
+_RUNNERS = frozenset({"run", "exec", "compose"})
+_PLAIN, _REST = r"[\w.:/=@~-]{1,60}", 5
+
+
+class Call(NamedTuple):
+    """What a tool call does."""
+
+    verb: str
+    head: str
+    """The file; or the program with its subcommand. Calls that share it are the same thing."""
+    rest: list[str]
 
 
 def shared(texts: Sequence[str]) -> list[str]:
@@ -29,20 +43,33 @@ def shared(texts: Sequence[str]) -> list[str]:
     ][:1]
 
 
-def of_call(turn: Turn) -> str:
-    """A tool call as a pattern: the file, or the program with its verb and its options."""
+def of_call(turn: Turn) -> Call | None:
+    """A tool call as a pattern, unless it has none that would tell it from other calls."""
     if turn.tool in _EDITORS:
         path = PurePath(turn.text)
-        return str(path.relative_to(turn.folder)) if path.is_relative_to(turn.folder) else path.name
-    steps = Action(turn.text).steps if turn.tool == "Bash" else []
+        own = path.relative_to(turn.folder) if path.is_relative_to(turn.folder) else path.name
+        return Call("edit", str(own), [])
+    steps = Action(secrets.mask(turn.text).partition("<<")[0]).steps if turn.tool == "Bash" else []
+    steps = [it for it in steps if it.program not in _PREPARING]
     step = next((it for it in steps if not it.only_looks), steps[-1] if steps else None)
-    if step is None or not step.program:
-        return ""
+    if step is None:
+        return None
     at = next(at for at, word in enumerate(step.words) if word.endswith(step.program))
-    rest = step.words[at + 1 :]
-    verbs = [it for it in rest[:1] if re.fullmatch(r"\w[\w.:/-]{0,40}", it)]
-    options = [it for it in rest if re.fullmatch(r"--[a-z][\w-]{0,30}|-[a-zA-Z]{1,3}", it)]
-    return " ".join([step.program, *verbs, *options[:3]])
+    words = [step.program, *takewhile(re.compile(_PLAIN).fullmatch, step.words[at + 1 :])]
+    if len(words) > 3 and re.fullmatch(r"-[Ccn]|--(?:context|namespace|profile)", words[1]):
+        del words[1:3]
+    plain = [it for it in words if it[0] != "-"]
+    head = plain[: 4 if _RUNNERS.intersection(plain[1:2]) else 2]
+    if len(head) == 1 and re.fullmatch(r"python[\d.]*|node|ruby|perl|\w*sh", step.program):
+        return None
+    return Call("run", " ".join(head), [it for it in words if it not in head][:_REST])
+
+
+def common(calls: Sequence[Call]) -> str:
+    """The pattern of some calls with one head: all of it if they agree, else the shared options."""
+    first, agree = calls[0], all(it.rest == calls[0].rest for it in calls)
+    rest = [it for it in first.rest if it[0] == "-" and all(it in call.rest for call in calls)]
+    return " ".join([first.head, *(first.rest if agree else rest)])
 
 
 def _named(text: str) -> Iterator[str]:

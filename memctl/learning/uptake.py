@@ -1,7 +1,8 @@
 """Whether a transcript shows that a memory was used.
 
 It was, if the agent then names it, says much of it, or runs the cure that it gives. Words that the
-session had already, or that the person supplies, show nothing.
+session had already, or that the person supplies, show nothing; nor does any talk, if the agent goes
+on to run what the memory warns of.
 """
 
 import re
@@ -9,12 +10,13 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 from memctl import thresholds
-from memctl.reflex import triggers
+from memctl.reflex import rules, triggers
+from memctl.reflex.actions import Action
 from memctl.store.captures import ID
 from memctl.text.keywords import keywords
 from memctl.text.transcripts import Turn
 
-_STEM, _LITERAL = 5, 6
+_STEM = 5
 _OF_ANY_WARNING = {"trap", "lesson", "never", "always", "instead", "use", "run", "don", "not"}
 
 
@@ -59,26 +61,30 @@ class Uptake:
         return "" if stopped.text in (it.text for it in again) else f"Turned down: {stopped.text}"
 
     def _echoes(self, memory: str, moment: float) -> Iterator[str]:
+        spans = [it for it in re.finditer(r"`([^`]+)`", memory) if " " in it[1].strip()]
+        cures = [it[1] for it in spans if triggers.is_cure(memory, it.start())]
+        warned = [it[1] for it in spans if it[1] not in cures]
+        if any(self._runs(it, warned) for it in self._turns[self._next(moment) :]):
+            return
         words = stems(memory)
         fresh = set(words)
-        literals = {
-            span[1]: triggers.is_cure(memory, span.start())
-            for span in re.finditer(r"`([^`]+)`", memory)
-            if len(span[1]) >= _LITERAL
-        }
         for turn, sentences in zip(self._turns, self._sentences, strict=True):
-            for sentence, its in sentences:
-                quoted = [it for it in literals if it in sentence]
-                if turn.at <= moment or turn.who == "person":
-                    fresh -= its
-                    literals = {it: literals[it] for it in literals if it not in quoted}
-                elif turn.who == "tool":
-                    yield from [sentence] * any(map(literals.get, quoted))
-                elif quoted or (
-                    len(fresh & its) >= thresholds.USED_WORDS
+            if turn.at <= moment or turn.who == "person":
+                fresh.difference_update(*(its for _, its in sentences))
+                cures = [it for it in cures if it not in turn.text]
+            elif self._runs(turn, cures):
+                yield turn.text
+            elif turn.who == "agent":
+                yield from (
+                    sentence
+                    for sentence, its in sentences
+                    if len(fresh & its) >= thresholds.USED_WORDS
                     and len(words & its) >= thresholds.USED_SHARE * len(words)
-                ):
-                    yield sentence
+                )
+
+    def _runs(self, turn: Turn, commands: list[str]) -> bool:
+        likely = [it for it in commands if turn.tool == "Bash" and it.split()[-1] in turn.text]
+        return not turn.was_denied and any(rules.applies(it, Action(turn.text)) for it in likely)
 
     def _next(self, moment: float) -> int:
         return bisect_right(self._turns, moment, key=lambda turn: turn.at)

@@ -19,7 +19,6 @@ from memctl.search.index import Index
 from memctl.search.opener import using
 from memctl.store import transcripts
 from memctl.store.store import Store
-from memctl.text import secrets
 from memctl.text.sentences import sentences, visible
 from memctl.text.transcripts import Turn, corrections, recalled
 
@@ -58,7 +57,7 @@ class Visit:
     deliveries: list[Delivery]
     corrections: int | None
     """None with no transcript."""
-    declined: list[tuple[float, str]]
+    declined: list[tuple[float, patterns.Call]]
     """When the person turned a tool call down, and the pattern of that call."""
     size: list[int]
     """Its numbers of events and of transcript bytes, by which a change is seen."""
@@ -67,9 +66,10 @@ class Visit:
     def load(cls, stored: dict[str, Any]) -> Self | None:
         """None if nothing, or something else, is stored."""
         try:
-            return replace(
-                cls(**stored), deliveries=[Delivery(**it) for it in stored["deliveries"]]
-            )
+            visit = cls(**stored)
+            deliveries = [Delivery(**it) for it in stored["deliveries"]]
+            declined = [(at, patterns.Call(*call)) for at, call in visit.declined]
+            return replace(visit, deliveries=deliveries, declined=declined)
         except TypeError:
             return None
 
@@ -137,13 +137,14 @@ class Usage:
         if known and (known.size == size or (known.size[1] and not size[1])):
             return known
         said = transcripts.read(path)
+        denied = ((it.at, patterns.of_call(it)) for it in said if it.was_denied)
         told = (about.get(it, "") for it in ("agent", "project", "transcript", "arm"))
         agent, project, transcript, arm = told
         visit = Visit(
             *(session.id, about["at"], agent, project, transcript, arm),
             deliveries=self._judged(events, said, known),
             corrections=len(list(corrections(said))) if said else None,
-            declined=[(it.at, secrets.mask(patterns.of_call(it))) for it in said if it.was_denied],
+            declined=[(at, call) for at, call in denied if call],
             size=size,
         )
         with suppress(OSError):

@@ -26,6 +26,7 @@ _SCHEMA = """
     );
     CREATE TABLE IF NOT EXISTS settled (id TEXT PRIMARY KEY);
     CREATE INDEX IF NOT EXISTS by_day ON letters (day, id);
+    CREATE INDEX IF NOT EXISTS by_recipient ON letters (recipient, id);
     CREATE INDEX IF NOT EXISTS by_thread ON letters (thread);
     CREATE INDEX IF NOT EXISTS still_open ON letters (recipient) WHERE open;
 """
@@ -63,12 +64,20 @@ class Cabinet:
     def addressed_to(self, addresses: Collection[str], *, resolved: bool = False) -> list[Letter]:
         """The open letters, or all of them, oldest first."""
         among = f"recipient IN ({','.join('?' * len(addresses))})"
-        found = self._letters(among if resolved else f"open AND {among}", *addresses)
-        return [it for it in found if not it.resolves]
+        if resolved:
+            return [it for it in self._letters(among, *addresses) if it.text]
+        return self._letters(f"open AND {among}", *addresses, index="still_open")
+
+    def resolved_since(self, recipient: str, moment: float) -> list[Letter]:
+        """The letters to one address that were sent since then, and are resolved already."""
+        first = time.strftime("%Y%m%d-%H%M%S", time.gmtime(moment))
+        found = self._letters("recipient = ? AND id > ? AND NOT open", recipient, first)
+        return [it for it in found if it.text]
 
     def thread(self, id: str) -> list[Letter]:
         """All the letters of the thread that this one is in."""
-        return self._letters("thread = (SELECT thread FROM letters WHERE id = ?)", id)
+        own = "thread = (SELECT thread FROM letters WHERE id = ?)"
+        return self._letters(own, id) if re.fullmatch(_FILE, f"{id}.json") else []
 
     def search(self, words: Collection[str]) -> list[Letter]:
         """The letters whose text has all these words."""
@@ -83,8 +92,10 @@ class Cabinet:
         times = {it.name: it.stat().st_ctime_ns for it in days}
         return {day: changed if changed < settled else 0 for day, changed in times.items()}
 
-    def _letters(self, condition: str, *values: str) -> list[Letter]:
-        query = f"SELECT data, open FROM letters WHERE {condition}"
+    def _letters(self, condition: str, *values: str, index: str = "") -> list[Letter]:
+        query = (
+            f"SELECT data, open FROM letters {index and f'INDEXED BY {index}'} WHERE {condition}"
+        )
         try:
             os.makedirs(os.path.dirname(self._cache), exist_ok=True)
             rows = self._ask(self._cache, query, values)

@@ -59,11 +59,12 @@ class Post:
     @cached_property
     def seat(self) -> Seat:
         """The caller's."""
-        name, *also = self._given or [os.environ.get("MEMCTL_SEAT", "")]
-        own = None if name else self.roster.of_caller()
-        seat = own or self.roster.get(address(name or self._caller.author))
-        seat.also += also
-        return seat
+        name, *also = self._given or [names.fold(os.environ.get("MEMCTL_SEAT", ""))]
+        own = None if self._given else self.roster.of_caller()
+        if own is None or not own.name.startswith(name):
+            own = self.roster.get(address(name or self._caller.author))
+        own.also += also
+        return own
 
     def join(self, project: str | None, agent: str, process: str, also: Sequence[str] = ()) -> Seat:
         """Take a seat for as long as a process lives."""
@@ -72,34 +73,33 @@ class Post:
 
     def send(self, to: str, text: str, intent: Intent = "action") -> Letter:
         """Start a thread."""
-        return self._post(to, inbox.check_text(text), intent)
+        return self._post(to, _checked(text), intent)
 
     def reply(self, id: str, text: str, intent: Intent = "action") -> Letter:
         """Answer a letter's sender; or, if that is the caller, write to its recipient again."""
-        letter = next(it for it in self.thread(id) if it.id == id)
-        to = letter.to if letter.sender == self.seat.name else letter.sender
-        return self._post(to, inbox.check_text(text), intent, thread=letter.thread, reply_to=id)
+        letter = next(it for it in self._thread(id) if it.id == id)
+        made = self._post(
+            self._other_end(letter), _checked(text), intent, thread=letter.thread, reply_to=id
+        )
+        self.roster.mark(self.seat.name, "read", [id, made.id])
+        return made
 
     def resolve(self, id: str, text: str = "") -> list[Letter]:
-        """Take a letter's thread out of every inbox, and return the letters that were open."""
-        letters = [it for it in self.thread(id) if it.is_open]
+        """Take a letter's thread out of the inboxes, and return the letters that were open."""
+        letters = [it for it in self._thread(id) if it.is_open]
         if letters:
-            said, first = text and inbox.check_text(text), letters[0]
-            self._post(first.sender, said, "fyi", thread=first.thread, resolves=_ids(letters))
+            to, about = self._other_end(letters[0]), {"thread": letters[0].thread}
+            made = self._post(to, text and _checked(text), "fyi", **about, resolves=_ids(letters))
+            self.roster.mark(self.seat.name, "read", [id, made.id])
         return letters
 
     def inbox(self, *, resolved: bool = False) -> list[Letter]:
         """What is open for the caller, or all that it ever got, oldest first."""
-        found = self._cabinet.addressed_to(self.seat.addresses, resolved=resolved)
-        return self._reading(self.seat.others(found))
+        return self._reading(self.seat.mail(self._cabinet, resolved=resolved))
 
     def thread(self, id: str) -> list[Letter]:
         """A letter with all that came before and after it."""
-        letters = self._cabinet.thread(id)
-        parties = {party for it in letters for party in (it.sender, it.to)}
-        if not letters or (self._caller.projects and parties.isdisjoint(self.seat.addresses)):
-            raise MemctlError(f"No message has the id {id}.", "`memctl mail inbox` shows them.")
-        return self._reading(letters)
+        return self._reading(self._thread(id))
 
     def search(self, words: Sequence[str]) -> list[Letter]:
         """Anybody's letters that have all these words."""
@@ -119,7 +119,7 @@ class Post:
                 "agent": it.agent,
                 "state": it.state,
                 "addresses": it.addresses,
-                "unread": len(it.unread(self._cabinet.addressed_to(it.addresses))),
+                "unread": len(it.unread(self._cabinet)),
             }
             for it in self.roster.here()
         ]
@@ -149,21 +149,38 @@ class Post:
         while wanted(self.roster.get(seat.name)):
             letters = []
             if stamps != (stamps := self._cabinet.stamps()) or 0 in stamps.values():
-                unread = seat.unread(self._cabinet.addressed_to(seat.addresses))
-                letters = [it for it in unread if it.intent != FYI]
+                own = seat.sent = self.roster.get(seat.name).sent
+                waking = (it for it in seat.unread(self._cabinet) if it.intent != FYI)
+                letters = [it for it in waking if it.id not in own or it.id == it.thread]
             new = self.roster.pings(seat.addresses) - pings
             if letters or new or time.monotonic() - began >= seconds:
-                return Woken(self._reading(letters), [sender for sender, _ in new])
+                self.roster.mark(seat.name, "read", _ids(letters))
+                return Woken(letters, [sender for sender, _ in new])
             if time.monotonic() - synced >= thresholds.MAIL_SYNC_SECONDS:
                 Remote(self.store).sync_soon()
                 synced = time.monotonic()
             time.sleep(thresholds.MAIL_POLL_SECONDS)
         return Woken()
 
+    def _thread(self, id: str) -> list[Letter]:
+        letters = self._cabinet.thread(id)
+        parties = {party for it in letters for party in (it.sender, it.to)}
+        if not letters or (self._caller.projects and parties.isdisjoint(self.seat.addresses)):
+            raise MemctlError(f"No message has the id {id}.", "`memctl mail inbox` shows them.")
+        return letters
+
+    def _other_end(self, letter: Letter) -> str:
+        return letter.to if letter.id in self.seat.sent else letter.sender
+
     def _reading(self, letters: list[Letter]) -> list[Letter]:
-        if new := [it for it in self.seat.unread(letters) if it.is_open]:
+        """A look into another session's inbox leaves its mail unread."""
+        seat = self.seat
+        is_own = not processes.is_alive(seat.process) or any(
+            it.mark == seat.process for it in processes.ancestors()
+        )
+        if is_own and (new := [id for id in _ids(letters) if id not in seat.read]):
             with suppress(OSError):  # A store that is read-only can still be read.
-                self.roster.mark_read(self.seat.name, _ids(new))
+                self.roster.mark(seat.name, "read", new)
         return letters
 
     def _post(self, to: str, text: str, intent: Intent, **more: object) -> Letter:
@@ -174,6 +191,7 @@ class Post:
         head = {"id": id, "thread": id, "sent": sent, "from": self.seat.name, "to": address(to)}
         fields = head | {"intent": intent, **more, "text": secrets.mask(text)}
         letter = Letter(data := json.dumps(fields, ensure_ascii=False, indent=1))
+        self.roster.mark(self.seat.name, "sent", [id])
         self.store.commit({letter.path: f"{data}\n".encode()}, f"Mail {id}")
         if intent == ESCALATE:
             lead = f"{letter.sender} escalates to {letter.to}, in message {id}:"
@@ -184,3 +202,9 @@ class Post:
 
 def _ids(letters: list[Letter]) -> list[str]:
     return [it.id for it in letters]
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise UsageError("The message is empty.", "To wake somebody with none, use `mail wake`.")
+    return inbox.check_text(text)

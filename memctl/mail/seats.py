@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from memctl import names, thresholds
 from memctl.errors import UsageError
 from memctl.mail import processes
-from memctl.mail.cabinet import Letter
+from memctl.mail.cabinet import Cabinet, Letter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal
 
 
 def address(text: str) -> str:
@@ -36,8 +36,10 @@ class Seat:
         """The other addresses that it hears."""
         self.agent = self.session = ""
         self.process = self.watcher = ""
-        self.seen = 0.0
+        self.seen = self.since = 0.0
         self.read: list[str] = []
+        self.sent: list[str] = []
+        """Its own letters. A name does not tell, as another machine has seats of the same names."""
         self.told: list[str] = []
         """The letters that a hook has mentioned to this session."""
         vars(self).update(stored)
@@ -54,13 +56,20 @@ class Seat:
             return "waiting"
         return "working" if time.time() - self.seen < thresholds.IDLE_SECONDS else "idle"
 
-    def others(self, letters: Iterable[Letter]) -> list[Letter]:
-        """Less what it has itself sent to a group."""
-        return [it for it in letters if it.sender != self.name or it.to == self.name]
+    def mail(self, cabinet: Cabinet, *, resolved: bool = False) -> list[Letter]:
+        """Its inbox. What was written to this session stays until it is read, even resolved."""
+        found = cabinet.addressed_to(self.addresses, resolved=resolved)
+        if not resolved and processes.is_alive(self.process):
+            since = max(self.since, time.time() - thresholds.REWAKE_SECONDS)
+            found += (
+                it for it in cabinet.resolved_since(self.name, since) if it.id not in self.read
+            )
+        others = (it for it in found if it.id not in self.sent or it.to == self.name)
+        return sorted(others, key=lambda it: it.sent)
 
-    def unread(self, letters: Iterable[Letter]) -> list[Letter]:
-        """Less those, and less what it has read."""
-        return [it for it in self.others(letters) if it.id not in self.read]
+    def unread(self, cabinet: Cabinet) -> list[Letter]:
+        """The same, less what it has read."""
+        return [it for it in self.mail(cabinet) if it.id not in self.read]
 
 
 class Roster:
@@ -91,7 +100,8 @@ class Roster:
         self, project: str, agent: str, process: str, session: str = "", also: Collection[str] = ()
     ) -> Seat:
         """The process's own seat, else the first free of `project-agent`, `project-agent-2`, ..."""
-        group, first = address(project), address(f"{project}-{agent}")
+        group = address(project)
+        first = address(os.environ.get("MEMCTL_SEAT") or f"{project}-{agent}")
         more = [*also, *filter(str.strip, os.environ.get("MEMCTL_LISTEN", "").split(","))]
         with self._changing() as data:
             held = [it for it in self.here() if processes.is_alive(it.process)]
@@ -101,7 +111,7 @@ class Roster:
             offers = (first + f"-{n}" * (n > 1) for n in range(1, len(held) + 2))
             seat = self.get(next(same, "") or next(it for it in offers if it not in taken))
             if seat.name not in taken:
-                seat.also, seat.told, seat.session = [], [], ""
+                seat.also, seat.told, seat.session, seat.since = [], [], "", time.time()
             seat.also = list(dict.fromkeys([group, *seat.also, *map(address, more)]))
             seat.agent, seat.process, seat.session = agent, process, session or seat.session
             seat.seen = time.time()
@@ -113,11 +123,13 @@ class Roster:
         with self._changing() as data:
             data["seats"].setdefault(name, {}).update(fields)
 
-    def mark_read(self, name: str, ids: Iterable[str]) -> None:
-        """Add to what a seat has read."""
+    def mark(self, name: str, state: "Literal['read', 'sent']", ids: Iterable[str]) -> None:
+        """Add to what a seat has read, or sent."""
         with self._changing() as data:
-            read = list(dict.fromkeys([*self.get(name).read, *ids]))
-            data["seats"].setdefault(name, {})["read"] = read[-thresholds.READ_LETTERS :]
+            seat = data["seats"].setdefault(name, {})
+            seat[state] = list(dict.fromkeys([*seat.get(state, ()), *ids]))[
+                -thresholds.READ_LETTERS :
+            ]
 
     def ping(self, to: str, sender: str) -> None:
         """Wake whoever watches an address now. Nobody else ever hears of it."""

@@ -99,8 +99,10 @@ class Composed:
 
         ranked = sorted(found.values(), key=rank)
         once: dict[str, Trap] = {}
+        skills = {lines.gist(it["text"]) for it in self._reader.extras("skill")}
         for trap in (it for it in ranked if not self._is_known(it.text)):
-            if once.setdefault(gist := lines.gist(trap.text), trap).reviewed < trap.reviewed:
+            gist = lines.gist(trap.text)
+            if gist not in skills and once.setdefault(gist, trap).reviewed < trap.reviewed:
                 once[gist] = trap
         self._passed_over = len(ranked) - len(once)
         return list(once.values())

@@ -61,9 +61,11 @@ class Rows:
         if said("kind") == HANDOFF:
             about = {"author": capture.author, "created": capture.created, "id": capture.id}
             self._extra(HANDOFF, said("branch"), text=capture.text, **about)
-        elif capture.is_lesson and not said("skill") and facts.searchable:
+        elif said("skill"):
+            self._extra("skill", capture.id, text=words)
+        elif capture.is_lesson and facts.searchable:
             self._add_traps(capture.id, [(f"Lesson: {words}", 1.0)], [], reviewed=kept)
-        elif facts.searchable and not capture.is_lesson:
+        elif facts.searchable:
             self.add_traps(capture.project, capture.id, capture.entry, reviewed=kept)
         if when := capture.document.strings("when"):
             rule = {"id": capture.id, "status": capture.status, "note": capture.note or ""}

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from memctl import MemctlError, Memory
-from memctl.learning import skills
+from memctl.learning import patterns, skills
+from memctl.text.transcripts import Turn
 from tests.helpers import ABOUT_QUEUE, NEW_SUBJECT, NOTES, git, write_files
 
 
@@ -27,7 +28,7 @@ def test_the_same_thing_declined_twice(memory, night):
     for text, line in ((NEW_SUBJECT, "One"), (f"{NEW_SUBJECT} these days", "Two")):
         assert night().lessons == []
         memory.remember(text, "ops")
-        memory.reject(night().proposals[0].id)
+        memory.reject(night().proposals[0].id, "not useful")
         memory.reject(memory.propose("ops/queue", f"{NOTES['ops/queue']}\n{line}.\n").proposal)
     night()
     assert texts(memory) == [
@@ -56,6 +57,7 @@ def test_saying_it_on_three_days_counts_but_other_facts_do_not(memory, night, cl
         clock.go_back(day)
         memory.remember("Always run the migrations before the tests", "ops")
         memory.remember(f"Never run more than {day + 2} workers", "ops")
+        memory.remember(f"Never restart the {('mail', 'web', 'chat')[day]} server by hand", "ops")
     night()
     (lesson,) = memory.lessons()
     memory.set_triggers(lesson.id, ["pytest"])
@@ -104,3 +106,26 @@ def test_an_existing_skill_is_never_overwritten(memory, repo, cli, folder):
     header = memory.accept_skill(id).read_text().split("---")[1]
     assert ("claude" in header, "<" in header) == (False, False)
     assert (repo / folder / "skills/ship/SKILL.md").read_text() == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("command", "head", "whole"),
+    [
+        ("source .venv/bin/activate && kubectl -n a delete ns b", "kubectl delete", " ns b"),
+        ("./deploy.sh", "deploy.sh", ""),
+        ("uv run alembic downgrade base", "uv run alembic downgrade", " base"),
+        ("git -C web push --force", "git push", " --force"),
+        ("npm run deploy:prod", "npm run deploy:prod", ""),
+        ("mysql shop -phunter2", "mysql shop", ""),
+        ("python - <<X\nwipe()\nX", None, None),
+    ],
+)
+def test_the_pattern_of_a_denied_command(command, head, whole):
+    call = patterns.of_call(Turn("tool", command, 0, "/x", "Bash"))
+    assert (call and (call.head, patterns.common([call]))) == (head and (head, head + whole))
+
+
+def test_correcting_a_lesson_points_to_its_skill(memory, repo, cli):
+    id = memory.teach("Run make proto first", "ops").id
+    memory.accept_skill(id, name="proto")
+    assert ".claude/skills/proto" in cli("correct", id, "Run make gen first").err

@@ -34,7 +34,7 @@ def test_a_month(memory, night, clock, session, cli, repo, tmp_path, monkeypatch
     memory.reject(memory.proposals()[0].id)
     assert not memory.propose("ops/backups", "# Backups\n").verdict.ok
 
-    # Days 15 to 18: four sessions get the brief, then the lesson; three of them use it.
+    # Days 15 to 18: four sessions ignore the brief and get the lesson. Three of them then use it.
     for day in (15, 14, 13, 12):
         clock.go_back(day)
         it = session().hears("Add a date library").runs("npm install dayjs")
@@ -53,16 +53,16 @@ def test_a_month(memory, night, clock, session, cli, repo, tmp_path, monkeypatch
     skill = (repo / ".claude/skills" / offer["name"] / "SKILL.md").read_text()
     assert skill.startswith(f"---\nname: {offer['name']}\ndescription: ")
     assert (repo / ".agents/skills" / offer["name"] / "SKILL.md").read_text() == skill
-    assert (lesson.text in skill, lesson.id in memory.brief("ops").text) == (True, False)
+    assert (lesson.text in skill, lesson.text in memory.brief("ops").text) == (True, False)
     assert (night().skills, night().lessons) == ([], [])
 
     clock.go_back(0)
     report, given = cli("report", "--json").json, others + 1
     assert report["channels"] == {
         "action": {"count": 3, "of": 4, "rate": 0.75, "pending": 0},
-        "brief": {"count": 3, "of": 4 * given, "rate": round(3 / 4 / given, 4), "pending": given},
+        "brief": {"count": 0, "of": 4 * given, "rate": 0, "pending": given},
     }
-    assert report["cite_rate"] == round(6 / (4 + 4 * given), 4)
+    assert report["cite_rate"] == round(3 / (4 + 4 * given), 4)
     assert {name: it["count"] for name, it in report["agents"].items()} == {"claude": 4, "codex": 1}
     assert {"source": "ops/backups", "text": TRAP, "given": 4} in report["never_used"]
     wanted = {"sessions": 5, "written_per_used": 6, "rewrites_refused": 1, "traps_held": given}

@@ -82,9 +82,18 @@ def test_damaged_files_hide_no_other_letter(mail, root):
         ["send", "a\nb", "x"],
         ["send", "bob", " "],
         ["send", "bob", "x" * 40_000],
-        ["reply", "nothing", "x"],
+        ["reply", "nothing\udcff", "x"],
         ["join", "bot", "--pid", "999999999"],
     ],
 )
 def test_bad_input_is_refused_with_a_cure(memory, mail, root, args):
     assert (bool(mail(*args)["cure"]), (root / "mail").exists()) == (True, False)
+
+
+def test_seats_of_one_name_on_two_machines_hear_each_other(memory, laptop, mail):
+    away = "--store", laptop.store.root
+    id = mail("send", "api", "Hello", "--from", "api-claude")["id"]
+    memory.sync()
+    laptop.sync()
+    assert texts(mail("inbox", "api-claude", "api", *away)) == ["Hello"]
+    assert mail("reply", id, "Hi", "--from", "api-claude", *away)["to"] == "api-claude"

@@ -142,3 +142,33 @@ def test_mail_over_mcp_is_behind_its_setting(memory, repo, cli):
         cli("mail", "send", it, "Ready?", "--json").json["id"] for it in ("ops", "web")
     )
     drive(present, "--author", "codex", "--namespace", "ops")
+
+
+def test_a_session_gets_what_was_resolved_before_it_could_read_it(repo, cli):
+    def texts():
+        return [it["text"] for it in cli("mail", "inbox", "--json").json["messages"]]
+
+    cli("mail", "join", "claude")
+    asked = cli("mail", "send", "bob", "Regenerate", "--json").json["id"]
+    cli("mail", "reply", asked, "Done", "--from", "bob")
+    cli("mail", "resolve", asked, "But two tests fail", "--from", "bob")
+    assert (texts(), texts()) == (["Done", "But two tests fail"], [])
+
+
+def test_a_look_into_another_sessions_inbox_leaves_it_unread(repo, cli, spawn):
+    cli("mail", "join", "codex", "--pid", spawn("sleep", "600").pid)
+    cli("mail", "send", "ops-codex", "Hello")
+    assert "Hello" in cli("mail", "inbox", "ops-codex").out
+    assert cli("mail", "who", "--json").json["seats"][0]["unread"] == 1
+
+
+def test_a_process_keeps_its_seat_from_session_to_session(hook, cli, monkeypatch):
+    cli("setup", "--agent", "claude", "--mail")
+    for session in "ab":
+        hook("SessionStart", session_id=session)
+        assert "is ops-codex," in context(hook("SessionStart", "codex", session_id=session * 2))
+    hook("SessionEnd", session_id="a")
+    hook("SessionEnd", session_id="b", reason="clear")
+    assert "is ops-claude-2," in context(hook("SessionStart", session_id="c", source="clear"))
+    monkeypatch.setenv("MEMCTL_SEAT", "Reviewer")
+    assert "is reviewer," in context(hook("SessionStart", session_id="d"))

@@ -136,7 +136,7 @@ def test_duplicate_notes_merge_and_links_follow(memory, night, twins):
 
 
 def test_what_was_rejected_is_not_proposed_again(memory, night, twins):
-    memory.reject(night().proposals[0].id, "they are two sites")
+    memory.reject(night().proposals[0].id, "two sites")
     commit_files(
         memory,
         {"notes/ops/copy.md": read(memory, "ops/copy") + "\nA long line makes it the larger.\n"},
