@@ -44,4 +44,5 @@ def write_copy(store: Store, index: Index) -> None:
     text = brief(store, index, None, None).text.encode()
     with suppress(OSError):
         if (checkout := store.checkout()) and store.view().read(store.folders.brief) != text:
+            files.sweep(checkout / store.folders.hot)
             files.write(checkout / store.folders.brief, text)

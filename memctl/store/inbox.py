@@ -153,7 +153,10 @@ def waiting(store: Store, checkout: WorkTree) -> list[Capture]:
 def commit_waiting(store: Store) -> str:
     """Commit the captures that are only saved. Returns why that is impossible, or ""."""
     view = store.view()
-    if not isinstance(view, WorkTree) or not (captures := waiting(store, view)):
+    if not isinstance(view, WorkTree):
+        return ""
+    files.sweep(view.root / store.folders.inbox)
+    if not (captures := waiting(store, view)):
         return ""
     paths = map(Captures(view, store.folders).inbox_path, (capture.id for capture in captures))
     subject = captures[0].id if len(captures) == 1 else f"{len(captures)} observations"

@@ -12,7 +12,10 @@ from memctl.store.store import Store
 from memctl.text import secrets
 
 STATE = "sync"
-_LOST_RACE = "stale info", "fetch first", "non-fast-forward", "cannot lock ref", "failed to update"
+_LOST_RACE = (
+    *("stale info", "fetch first", "non-fast-forward", "cannot lock ref", "failed to update"),
+    "Another git process",
+)
 
 
 class Remote:
@@ -66,14 +69,14 @@ class Remote:
 
     def fetch(self) -> None:
         """Bring the remote's branches here, and forget those that it has deleted."""
-        self.call(
-            "fetch",
-            "-q",
-            "--prune",
-            "--no-tags",
-            self.name,
-            f"+refs/heads/*:refs/remotes/{self.name}/*",
-        )
+        branches = f"+refs/heads/*:refs/remotes/{self.name}/*"
+        for tries_left in reversed(range(thresholds.PUSH_TRIES)):
+            try:
+                self.call("fetch", "-q", "--prune", "--no-tags", self.name, branches)
+                return
+            except OfflineError as error:  # The fetch of a killed memctl may still be running.
+                if not (tries_left and _is_a_lost_race(error)):
+                    raise
 
     def push(self, branch: str, commit: str, lease: str | None = None) -> bool:
         """False if somebody else was first. A `lease` names the commit that may be replaced."""
@@ -81,10 +84,10 @@ class Remote:
         try:
             self.call("push", "-q", *force, self.name, f"{commit}:refs/heads/{branch}")
         except OfflineError as error:
-            if any(sign in error.cause for sign in _LOST_RACE):
+            if _is_a_lost_race(error):
                 return False
             raise
-        self._git.run("update-ref", f"refs/remotes/{self.name}/{branch}", commit)
+        self._git.ask("update-ref", f"refs/remotes/{self.name}/{branch}", commit)
         return True
 
     def call(self, *args: str) -> str:
@@ -108,3 +111,7 @@ class Remote:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+
+
+def _is_a_lost_race(error: OfflineError) -> bool:
+    return any(sign in error.cause for sign in _LOST_RACE)

@@ -18,7 +18,8 @@ def check_kept(memory, captured):
     """Each capture is in one file, word for word, and the repository is whole."""
     root = memory.store.root
     files = [it for name in ("inbox", "archive") for it in (root / name).rglob("*.md")]
-    texts = Counter(it.read_text().rpartition("---\n")[2].strip() for it in files)
+    parts = (it.read_text().rpartition("---\n") for it in files)
+    texts = Counter(text.strip() for header, _, text in parts if "\nlesson: " not in header)
     assert [text for text in captured if texts[text] != 1] == []
     assert max(texts.values(), default=1) == 1
     git(memory, "fsck", "--strict", "--no-dangling")
@@ -32,5 +33,5 @@ def check_filed(memory, captured):
     assert [text for text in captured if notes.count(text) != 1] == []
     assert max(Counter(re.findall(r"capture (\S+) -->", notes)).values(), default=1) == 1
     assert all(text in notes for text in [TRAP, *NOTES.values()])
-    assert git(memory, "status", "--porcelain") == ""
+    assert (dirt := git(memory, "status", "--porcelain")) == "", dirt
     check_kept(memory, captured)

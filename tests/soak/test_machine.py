@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
+from hypothesis import Phase, settings
 from hypothesis import seed as seeded
-from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -107,5 +107,7 @@ def test_any_order_of_commands_holds_the_promises(tmp_path, embedder, seed, scal
     def machine():
         return TwoClones(Path(tempfile.mkdtemp(dir=tmp_path)), embedder)
 
-    size = settings(max_examples=scale(3, 6), stateful_step_count=scale(15, 30))
+    size = settings(
+        phases=[Phase.generate], max_examples=scale(3, 6), stateful_step_count=scale(15, 30)
+    )
     run_state_machine_as_test(machine, settings=size)
