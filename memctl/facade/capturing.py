@@ -49,9 +49,9 @@ class Capturing(Client):
             from memctl.review.branch import Branch
 
             Branch(self.store).refresh()
-        if remembered.reinforced or not remembered.duplicate:
-            places = self._captures().inbox_path, self._captures().archive_path
-            brief.refresh(self.store, [path(remembered.id or "") for path in places])
+        if (id := remembered.id) and (remembered.reinforced or not remembered.duplicate):
+            captures = self._captures()
+            brief.take_in(self.store, id, [captures.inbox_path(id), captures.archive_path(id)])
             Remote(self.store).sync_soon()
         return remembered
 

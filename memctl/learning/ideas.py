@@ -83,7 +83,7 @@ class Scout:
                 yield Idea(text, project_of(note), _times("rejected one", records), (), records)
         for capture, _ in declined:
             alike = {name: it for it, name in declined if _say_the_same(capture, it)}
-            if len(alike) >= thresholds.DECLINES:
+            if len({it.id for it in alike.values()}) >= thresholds.DECLINES:
                 text = f'The owner has turned this down: "{shorten(capture.text, 200)}"'
                 when = patterns.shared([it.text for it in alike.values()])
                 yield Idea(text, capture.project, _times("rejected it", alike), when, list(alike))

@@ -31,10 +31,21 @@ def brief(
     return Brief(composed.text, composed.left_out)
 
 
-def refresh(store: Store, only: Collection[str] | None = None) -> None:
+def refresh(store: Store) -> None:
     """Bring the index and `hot/traps.md` up to date. Both are derived, so this may fail."""
     with suppress(OSError, MemctlError):
-        Opener(store).using(lambda index: write_copy(store, index), only, traps=only is None)
+        Opener(store).using(lambda index: write_copy(store, index))
+
+
+def take_in(store: Store, capture: str, paths: Collection[str]) -> None:
+    """The same after one capture, with no look at any other file."""
+
+    def update(index: Index) -> None:
+        if index.traps_of(capture):
+            write_copy(store, index)
+
+    with suppress(OSError, MemctlError):
+        Opener(store).using(update, paths, traps=False)
 
 
 def write_copy(store: Store, index: Index) -> None:

@@ -333,9 +333,7 @@ class Captures:
         """Every capture of this text."""
         mark = f"-{fingerprint(text)}-"
         folders = self._folders.inbox, self._folders.archive
-        paths = (
-            path for folder in folders for path in self._snapshot.paths(folder) if mark in path
-        )
+        paths = (path for folder in folders for path in self._snapshot.named(folder, mark))
         return [capture for capture in self.at(paths) if capture.says(text)]
 
     def unheld(self, captures: Iterable[Capture]) -> list[Capture]:

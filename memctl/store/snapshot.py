@@ -29,6 +29,10 @@ class Snapshot(ABC):
         """One file's content."""
         return self.read_many([path]).get(path)
 
+    def named(self, folder: str, part: str) -> list[str]:
+        """The files below a folder that have this in their names."""
+        return [path for path in self.paths(folder) if part in path]
+
     def stamps(self, folders: Iterable[str]) -> dict[str, str]:
         """For each file in them, a mark that changes when it does; "" if only reading tells."""
         return {path: "" for folder in folders for path in self.paths(folder)}
@@ -80,6 +84,10 @@ class WorkTree(Snapshot):
 
     def paths(self, folder: str) -> list[str]:
         return sorted(prefix + it.name for prefix, entries in self._walk(folder) for it in entries)
+
+    def named(self, folder: str, part: str) -> list[str]:
+        found = self._walk(folder)
+        return [prefix + it.name for prefix, entries in found for it in entries if part in it.name]
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         found = {}

@@ -7,12 +7,11 @@ traps; the guard never asks it.
 import hashlib
 import json
 import math
+import pkgutil
 from functools import cache
-from importlib import resources
 
 from memctl.text.features import features
 
-WEIGHTS = resources.files("memctl.text") / "trap_weights.json"
 BIAS = "<bias>"
 
 
@@ -26,9 +25,14 @@ def probability(sentence: str) -> float:
 @cache
 def version() -> str:
     """Changes when the weights do, so that cached results are worked out again."""
-    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:8]
+    return hashlib.sha256(_stored()).hexdigest()[:8]
 
 
 @cache
 def _weights() -> dict[str, float]:
-    return dict(json.loads(WEIGHTS.read_bytes()))
+    return dict(json.loads(_stored()))
+
+
+def _stored() -> bytes:
+    """`importlib.resources` takes longer to load than a search does to run."""
+    return pkgutil.get_data("memctl.text", "trap_weights.json") or b""
