@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from memctl import thresholds
-from memctl.text.classifier import BIAS, WEIGHTS
+from memctl.text import classifier
+from memctl.text.classifier import BIAS
 from memctl.text.features import features
 
 Example = tuple[dict[str, float], bool, float]
@@ -84,7 +85,8 @@ def main() -> None:
         return
     examples = [example for group in files.values() for example in group]
     weights = train(examples)
-    Path(str(WEIGHTS)).write_text(json.dumps(weights, indent=0) + "\n")
+    shipped = Path(classifier.__file__).with_name("trap_weights.json")
+    shipped.write_text(json.dumps(weights, indent=0) + "\n")
     traps = sum(label for _, label, _ in examples)
     print(f"{len(examples):,} sentences, {traps:,} of them traps: {len(weights):,} weights")
 

@@ -5,7 +5,6 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Literal, TypeVar, cast
 
@@ -119,6 +118,8 @@ class Index:
 
     def spellings(self, word: str) -> list[str]:
         """Known words that this may be a mistyping of, or a part of, closest first."""
+        from difflib import get_close_matches
+
         query = """SELECT word FROM vocabulary WHERE instr(word, :word)
             OR abs(length(word) - length(:word)) <= 2
             AND (instr(word, :head) OR instr(word, :tail))"""

@@ -49,11 +49,10 @@ class Indexer:
         folders = self._folders
         searched = [folders.notes, folders.hot, folders.inbox, folders.archive]
         stamps = self._files.stamps(["."] if folders.notes == "." else searched)
-        rows = self._database.execute("SELECT path, stamp FROM files")
-        known = {path.decode(errors="surrogateescape"): stamp for path, stamp in rows}
-        stale = (path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp)
-        gone = sorted(known.keys() - stamps.keys())
-        self._take_all(gone + sorted(filter(self._is_indexed, stale)), stamps)
+        whole = hashlib.sha256(os.fsencode("\0".join([*stamps, *stamps.values()]))).hexdigest()
+        if whole != self._settings.get("stamps"):
+            self._take_changed(stamps)
+            self._set(stamps=whole if all(stamps.values()) else "")
         config = self._store.config
         self._set(
             scanned="yes",
@@ -91,6 +90,13 @@ class Indexer:
     def _notebook(self) -> Notebook:
         return Notebook(self._files, self._folders)
 
+    def _take_changed(self, stamps: dict[str, str]) -> None:
+        rows = self._database.execute("SELECT path, stamp FROM files")
+        known = {path.decode(errors="surrogateescape"): stamp for path, stamp in rows}
+        stale = (path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp)
+        gone = sorted(known.keys() - stamps.keys())
+        self._take_all(gone + sorted(filter(self._is_indexed, stale)), stamps)
+
     def _is_indexed(self, path: str) -> bool:
         folders = self._folders
         hot = path.startswith(f"{folders.hot}/") and path != folders.brief
@@ -104,16 +110,20 @@ class Indexer:
         forget = """UPDATE files SET stamp = '', digest = NULL
             WHERE row IN (SELECT row FROM texts WHERE instr(body, ?))"""
         for text in {text for text, _ in now.items() ^ before.items()}:
+            self._set(stamps="")
             self._database.execute(forget, (max(text.split(), key=len, default=""),))
         self._set(rulings=json.dumps(now))
 
     def _set(self, **settings: str) -> None:
         if changed := settings.items() - self._settings.items():
             self._database.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", changed)
+            self._settings.update(changed)
 
     def _take_all(self, paths: Sequence[str], stamps: dict[str, str]) -> None:
         for batch in (paths[at : at + _BATCH] for at in range(0, len(paths), _BATCH)):
             with self._writing():
+                self._database.execute("DELETE FROM settings WHERE name = 'stamps'")
+                self._settings.pop("stamps", None)
                 contents = self._files.read_many(it for it in batch if not stamps or it in stamps)
                 words = set[str]().union(
                     *(self._take(it, stamps.get(it, ""), contents.get(it)) for it in batch)

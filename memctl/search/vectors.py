@@ -23,7 +23,11 @@ class Profile(NamedTuple):
 
 def embedded(body: str) -> list[Sentence]:
     """The sentences that get a vector. Lines of code say little one by one."""
-    return [unit for part in passages(body) for unit in part if unit.kind is not Kind.CODE]
+    return _prose(passages(body))
+
+
+def _prose(parts: list[list[Sentence]]) -> list[Sentence]:
+    return [unit for part in parts for unit in part if unit.kind is not Kind.CODE]
 
 
 class Similarity:
@@ -73,8 +77,9 @@ class Similarity:
         return float((self._embedder.embed(parts) @ vector).max())
 
     def _embed(self, whole: str, title: str, body: str) -> bytes:
-        parts = [" ".join(unit.text for unit in part) for part in passages(body)] or [title]
-        scales = [whole], parts, [title, *(unit.text for unit in embedded(body))]
+        found = passages(body)
+        parts = [" ".join(unit.text for unit in part) for part in found] or [title]
+        scales = [whole], parts, [title, *(unit.text for unit in _prose(found))]
         distinct = list(dict.fromkeys(text for texts in scales for text in texts))
         vectors = dict(zip(distinct, self._embedder.embed(distinct), strict=True))
         rows = np.array([vectors[text] for texts in scales for text in texts], np.float16)

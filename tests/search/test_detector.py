@@ -5,7 +5,6 @@ import pytest
 from benchmarks.traps import measure
 from memctl.search.detector import detect
 from memctl.store.rulings import Rulings
-from memctl.text.classifier import WEIGHTS
 from tests.helpers import DATA, REPOSITORY, commit_files
 from training.train_traps import read, train
 
@@ -19,7 +18,7 @@ def test_detection_holds_its_floor_on_notes_it_was_not_trained_on():
 def test_the_shipped_weights_come_from_the_shipped_data():
     files = sorted(REPOSITORY.glob("training/traps/*.txt"))
     trained = train([example for path in files for example in read(path)])
-    shipped = json.loads(WEIGHTS.read_text())
+    shipped = json.loads((REPOSITORY / "memctl/text/trap_weights.json").read_text())
     assert max(abs(trained.get(k, 0) - shipped.get(k, 0)) for k in trained | shipped) < 0.05
 
 

@@ -229,3 +229,11 @@ def test_eval_reports_by_kind(memory, cli, tmp_path):
     assert result["kinds"]["plain"].items() >= {"recall_at_5": 0.5, "mrr": 1, "answered": 1}.items()
     assert result["kinds"]["unanswerable"]["abstained"] == result["all"]["abstained"] == 1
     assert "Line 2" in cli("eval", tmp_path / "bad.jsonl").err
+
+
+def test_a_store_that_is_back_as_it_was_scanned_is_searched_as_it_is(memory, root, monkeypatch):
+    monkeypatch.setattr("memctl.store.snapshot._CLOCK_GRAIN_NS", 0)
+    assert memory.recall("printer", keywords=True) == []
+    id = memory.remember(NEW_SUBJECT, "ops").id
+    (root / f"inbox/{id}.md").unlink()
+    assert memory.recall("printer", keywords=True) == []
