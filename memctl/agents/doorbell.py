@@ -35,9 +35,7 @@ def news(agent: str, event: Event, place: Place) -> list[str]:
     roster.update(seat.name, session=event.session, seen=time.time(), told=told)
     said = quoted(new, thresholds.MENTION_CHARS) if new else []
     others = ", ".join(seat.addresses[1:])
-    own = (
-        f"_memctl: your mail address is {seat.name}, and you hear {others}. See `memctl mail -h`._"
-    )
+    own = f"_memctl: your mail address is {seat.name}, and you hear {others}; see `memctl mail`._"
     return [*said, own] if is_new else said
 
 

@@ -16,6 +16,7 @@ from memctl.mail import processes
 from memctl.mail.cabinet import ESCALATE, FYI, Cabinet, Letter
 from memctl.mail.seats import Roster, Seat, address
 from memctl.store import inbox, journal
+from memctl.store.cache import cache_folder
 from memctl.store.caller import Caller
 from memctl.store.journal import Alert
 from memctl.store.remote import Remote
@@ -51,6 +52,8 @@ class Post:
                 f"Mail is read from the work tree, and {store.main} is not checked out.",
                 f"Run `git switch {store.main}` in {store.root}.",
             )
+        with suppress(OSError):
+            cache_folder(checkout)
         self.store, self._caller = store, caller
         self._cabinet = Cabinet(str(checkout))
         self.roster = Roster(str(store.journal.folder))

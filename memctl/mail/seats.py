@@ -61,9 +61,8 @@ class Seat:
         found = cabinet.addressed_to(self.addresses, resolved=resolved)
         if not resolved and processes.is_alive(self.process):
             since = max(self.since, time.time() - thresholds.REWAKE_SECONDS)
-            found += (
-                it for it in cabinet.resolved_since(self.name, since) if it.id not in self.read
-            )
+            settled = cabinet.resolved_since(self.name, since)
+            found += (it for it in settled if it.id not in self.read)
         others = (it for it in found if it.id not in self.sent or it.to == self.name)
         return sorted(others, key=lambda it: it.sent)
 
@@ -127,9 +126,8 @@ class Roster:
         """Add to what a seat has read, or sent."""
         with self._changing() as data:
             seat = data["seats"].setdefault(name, {})
-            seat[state] = list(dict.fromkeys([*seat.get(state, ()), *ids]))[
-                -thresholds.READ_LETTERS :
-            ]
+            known = list(dict.fromkeys([*seat.get(state, ()), *ids]))
+            seat[state] = known[-thresholds.READ_LETTERS :]
 
     def ping(self, to: str, sender: str) -> None:
         """Wake whoever watches an address now. Nobody else ever hears of it."""

@@ -39,7 +39,10 @@ def test_a_thread_is_resolved_and_reopened_and_nothing_is_deleted(memory, mail, 
 
 def test_mail_stays_out_of_the_night_and_of_recall_in_an_adopted_folder(tmp_path, cli):
     memory = Memory.init(write_files(tmp_path / "vault", {"mail/servers.md": "Postfix relays"}))
-    cli("mail", "send", "bob", "Never touch the zeppelin", "--store", memory.store.root)
+    shutil.rmtree(memory.store.root / ".memctl")
+    for args in (["send", "bob", "Never touch the zeppelin"], ["inbox", "bob"]):
+        cli("mail", *args, "--store", memory.store.root)
+    assert git(memory, "status", "--porcelain") == ""
     assert memory.consolidate(language_models=False).captures == []
     assert memory.recall("zeppelin", keywords=True) == []
     assert [it.note.id for it in memory.catalogue().cards] == ["mail/servers"]
