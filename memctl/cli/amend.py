@@ -1,6 +1,7 @@
 """`correct`, `forget`, `flag`, `purge`, `history` and `why`."""
 
 import shlex
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import filing, output, shapes
-from memctl.cli.options import AsJson, StorePath, interactive, read_text
+from memctl.cli.options import AsJson, StorePath, read_text
 from memctl.memory import Memory
 from memctl.review.requests import Requested
 from memctl.search.pending import Pending
@@ -91,8 +92,8 @@ def purge(
 ) -> None:
     """Remove a capture or a note for good. Only the owner may."""
     memory = Memory(store)
-    if interactive() and not yes:
-        typer.confirm(f"Purge {id}? `restore` will not bring it back.", abort=True)
+    if sys.stdin.isatty() and not yes:  # Even if the output goes to a pipe.
+        typer.confirm(f"Purge {id}? `restore` will not bring it back.", abort=True, err=True)
     result = memory.purge(id)
     advice = (
         "Git's history, any backup refs, and every clone and remote still hold the text. If it is "

@@ -99,7 +99,9 @@ def propose(
 
 def print_verdict(verdict: Verdict, *, measured: bool = True) -> None:
     """Print a verdict, quoting each line at fault."""
-    kept = f"{int(verdict.retained * 100)}% of the text"
+    under_floor = any(violation.rule == "floor" for violation in verdict.violations)
+    kept = "too little" if under_floor else f"{int(verdict.retained * 100)}%"
+    kept += " of the text"
     if verdict.ok:
         traps = counted(verdict.traps_kept, "trap")
         said = f"keeps {kept} and {traps}" if measured else "no trap is lost"

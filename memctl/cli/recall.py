@@ -36,6 +36,8 @@ def recall(
 ) -> None:
     """Search notes and captures, by meaning and by keywords."""
     filters = {"kind": kind, "outcome": outcome, "author": author, "since": since, "until": until}
+    for word in (it for it in query or () if it.startswith("-")):
+        output.hint(f"{word} is no option of recall, so it is searched for. See --help.")
     options = {"limit": limit, "keywords": keywords, "tags": tuple(tag or ())}
     quick.recall(" ".join(query or []), project, store, as_json=as_json, **options, **filters)
 

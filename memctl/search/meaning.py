@@ -58,7 +58,9 @@ class Meaning:
         """The pages that are, as wholes, most like the query."""
         known, matrix = _stored(self._index, self._similarity)
         order = np.argsort(-(matrix @ self._vector)) if known else ()
-        return list(islice((known[at] for at in order if known[at] in rows), count))
+        return list(
+            islice((known[at] for at in order if known[at] in rows), min(count, len(known)))
+        )
 
     def of_page(self, text: Text) -> float:
         """A blend of the similarity to the whole, to its best passage and to its best sentence."""

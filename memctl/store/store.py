@@ -123,6 +123,12 @@ class Store:
             return
         git = ready(checkout)
         self._check_room(checkout, base.id, new)
+        for path in git.changed(base.id, new, only="M"):  # git would quietly bring it back.
+            if not os.path.lexists(checkout / path):
+                raise GitError(
+                    f"Nothing was changed: {path} has been moved or deleted by hand.",
+                    "Commit that, or take it back with `git restore`, then try again.",
+                )
         try:
             git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", new)
         except GitError as error:

@@ -175,3 +175,10 @@ def test_marking_a_proposed_capture_as_a_trap_updates_the_branch(memory, propose
     memory.remember(ABOUT_BACKUPS, "ops", trap=True)
     git(memory, "merge", BRANCH)
     assert f"Trap: {ABOUT_BACKUPS}" in read(memory, "ops/backups")
+
+
+def test_an_accept_does_not_bring_back_a_note_that_was_renamed_by_hand(memory, root, proposed):
+    (root / "notes/ops/backups.md").rename(root / "notes/ops/restic.md")
+    with pytest.raises(MemctlError, match="moved or deleted by hand"):
+        memory.accept(None)
+    assert not (root / "notes/ops/backups.md").exists()

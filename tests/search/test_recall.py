@@ -237,3 +237,8 @@ def test_a_store_that_is_back_as_it_was_scanned_is_searched_as_it_is(memory, roo
     id = memory.remember(NEW_SUBJECT, "ops").id
     (root / f"inbox/{id}.md").unlink()
     assert memory.recall("printer", keywords=True) == []
+
+
+def test_a_mistyped_option_is_pointed_out_and_any_limit_will_do(memory, cli):
+    assert "--limt is no option" in cli("recall", "restic", "--limt", "1").err
+    assert "ops/backups" in cli("recall", "restic", "--limit", "9" * 30).out
