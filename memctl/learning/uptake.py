@@ -34,6 +34,7 @@ class Uptake:
             [(it, stems(it)) for it in re.split(r"(?<=[.!?])\s+|\n", turn.text)]
             for turn in self._turns
         ]
+        self._stems = [set[str]().union(*(its for _, its in found)) for found in self._sentences]
 
     def goes_past(self, moment: float) -> bool:
         """Whether the agent has done anything since then."""
@@ -46,7 +47,8 @@ class Uptake:
             sentence
             for at in range(self._next(moment), len(self._turns) if is_named else 0)
             for sentence, _ in self._sentences[at]
-            if self._turns[at].who != "person" and re.search(_whole(source), sentence)
+            if source in sentence and self._turns[at].who != "person"
+            if re.search(_whole(source), sentence)
         )
         echoes = (it for text in sentences for it in self._echoes(text, moment))
         return next(named, "") or next(echoes, "")
@@ -68,13 +70,13 @@ class Uptake:
             return
         words = stems(memory)
         fresh = set(words)
-        for turn, sentences in zip(self._turns, self._sentences, strict=True):
+        for turn, said, sentences in zip(self._turns, self._stems, self._sentences, strict=True):
             if turn.at <= moment or turn.who == "person":
-                fresh.difference_update(*(its for _, its in sentences))
+                fresh -= said
                 cures = [it for it in cures if it not in turn.text]
             elif self._runs(turn, cures):
                 yield turn.text
-            elif turn.who == "agent":
+            elif turn.who == "agent" and len(fresh & said) >= thresholds.USED_WORDS:
                 yield from (
                     sentence
                     for sentence, its in sentences

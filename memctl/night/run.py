@@ -99,7 +99,13 @@ class Night:
             self._report.harvested = harvest.harvest(store)
         store.git.tidy_up()
         sessions.prune(str(store.journal.folder), thresholds.SESSION_DAYS)
-        usage = Usage(store)
+        try:
+            self._learn()
+        except (MemctlError, OSError) as error:  # Filing matters more.
+            self._report.notices.append(f"No lessons or skills were looked for. {error}")
+
+    def _learn(self) -> None:
+        store, usage = self._store, Usage(self._store)
         usage.rank()
         self._report.lessons = Scout(store, usage.visits, self._staff.similarity).propose()
         skills.offer_more(store, usage.sessions_using())
