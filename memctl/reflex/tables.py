@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from memctl import names
 
-FILE = "index-2.sqlite"  # A new layout takes a new name.
+FILE = "index-3.sqlite"  # A new layout takes a new name.
 SHIFT = 20
 """A trap's row is its page's row, then this many bits for its place in the page."""
 _TOKENIZER = "tokenize=\"porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'\""

@@ -1,5 +1,6 @@
 import json
 import os
+import zlib
 from datetime import date, timedelta
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from memctl import Memory, thresholds
 from memctl.choice import EMBEDDER
 from memctl.models import hub
+from memctl.reflex import tables
 from memctl.search import periods
 from memctl.store import journal
 from tests.helpers import ABOUT_BACKUPS, NEW_SUBJECT, NOTES, TRAP, commit_files, git, write_files
@@ -103,6 +105,11 @@ def test_a_damaged_index_is_rebuilt_and_answers_the_same(memory, root, damage):
     found = memory.recall("backups")
     assert found == expected
     assert "rebuilt" in found.notices[0]
+
+
+def test_a_new_layout_takes_a_new_file_name():
+    """Change both, or an index of the old layout is opened, and fails on every search."""
+    assert (tables.FILE, zlib.crc32(tables.SCHEMA.encode())) == ("index-3.sqlite", 2710983597)
 
 
 def test_another_embedder_embeds_again_and_a_missing_one_is_named(memory, tmp_path):
