@@ -1,23 +1,11 @@
 """What the owner has pinned: lines in the hot folder, and whole notes."""
 
-from memctl import names
 from memctl.errors import MemctlError
-from memctl.store.config import Folders
 from memctl.store.notes import Notebook
-from memctl.store.snapshot import Snapshot
 from memctl.store.store import Store
 from memctl.text import secrets
 from memctl.text.encoding import decode_utf8, newline_of
 from memctl.text.sentences import one_line
-
-
-def hot_paths(view: Snapshot, folders: Folders, project: str | None) -> list[str]:
-    """The hot files that reach a project, the shared one first. None is every project."""
-    core = folders.pinned(None)
-    if project:
-        return list(dict.fromkeys([core, folders.pinned(project)]))
-    rest = filter(names.is_markdown, view.paths(folders.hot))
-    return [core, *(path for path in rest if path not in (core, folders.brief))]
 
 
 def pin_note(store: Store, name: str, *, pinned: bool) -> str:

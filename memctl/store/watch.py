@@ -17,38 +17,40 @@ _EVENT = struct.Struct("iIII")
 
 
 class Watch:
-    """Some folders, and those below them that are not hidden."""
+    """A folder, and those below it that are not hidden."""
 
-    def __init__(self, *folders: Path) -> None:
-        self._folders = folders
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._libc = ctypes.CDLL(None)
         self._descriptor = -1
 
-    def has_changed(self, seconds: float = 0) -> bool:
-        """Whether anything may have changed since the last call, waiting so long for it to."""
-        if self._descriptor >= 0 and not select.select([self._descriptor], [], [], seconds)[0]:
+    def has_changed(self) -> bool:
+        """Whether anything may have changed since the last call."""
+        if self._works and not self._has_events():
             return False
-        if self._descriptor < 0 or self._drain():
+        if not self._works or self._drain():
             self._start()
         return True
 
-    @property
-    def works(self) -> bool:
-        """Whether the kernel is telling."""
-        return self._descriptor >= 0
-
     def close(self) -> None:
         """Stop watching."""
-        if self.works:
+        if self._works:
             os.close(self._descriptor)
             self._descriptor = -1
 
     __del__ = close
 
+    @property
+    def _works(self) -> bool:
+        return self._descriptor >= 0
+
+    def _has_events(self) -> bool:
+        return bool(select.select([self._descriptor], [], [], 0)[0])
+
     def _drain(self) -> bool:
         """Read the queue empty, and say whether there may be folders that are not watched."""
         masks = 0
-        while select.select([self._descriptor], [], [], 0)[0]:
+        while self._has_events():
             events, at = os.read(self._descriptor, 1 << 16), 0
             while at < len(events):
                 _, mask, _, name_length = _EVENT.unpack_from(events, at)
@@ -59,7 +61,7 @@ class Watch:
         self.close()
         if sys.platform == "linux":
             self._descriptor = self._libc.inotify_init1(os.O_CLOEXEC)
-        if self.works and not all(map(self._add, self._folders)):
+        if self._works and not self._add(self._folder):
             self.close()  # There are more folders than the kernel allows.
 
     def _add(self, folder: Path) -> bool:
