@@ -22,6 +22,11 @@ def stem(path: str) -> str:
     return path.rpartition(".")[0] if path.lower().endswith(EXTENSIONS) else path
 
 
+def file_stem(path: str) -> str:
+    """The same, without its folders."""
+    return stem(path.rpartition("/")[2])
+
+
 def fold(name: str) -> str:
     """The form in which two names that some file system confuses are equal."""
     return unicodedata.normalize("NFC", name).casefold()

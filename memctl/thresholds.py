@@ -94,6 +94,8 @@ SERVER_SECONDS = 300.0
 
 # The store
 LOCK_SECONDS = 60.0
+CLOCK_GRAIN_NS = 2_000_000_000
+"""Within this long of a change, a file can change again and get no new time."""
 SPARE_BYTES, AMPLE_BYTES = 16 << 20, 1 << 30
 """The space that a change to main must leave free, and the space at which it is not worked out."""
 LOG_ENTRIES = 200

@@ -3,13 +3,12 @@
 import shlex
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memctl.cli import filing, output, shapes
-from memctl.cli.options import AsJson, StorePath, read_text
+from memctl.cli.options import AsJson, StorePath, text_or_stdin
 from memctl.memory import Memory
 from memctl.review.requests import Requested
 from memctl.search.pending import Pending
@@ -30,7 +29,7 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Supersede a capture or a sentence. The old words stay in the archive."""
-    text = read_text(Path("-")) if text == "-" else text
+    text = text_or_stdin(text)
     memory = Memory(store)
     print_requested(memory.correct(id, text, old=old), "Superseded", as_json)
     _point_to_skill(memory, id)

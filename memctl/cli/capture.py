@@ -107,7 +107,6 @@ def _set_pin(
         what = f"the line in {id}"
     else:
         raise UsageError("Give either a note's id or --text.")
-    if as_json:
-        output.emit({"id": id, "pinned": pinned})
-    else:
-        output.say(f"{'Pinned' if pinned else 'Unpinned'} {what}.")
+    output.result(
+        {"id": id, "pinned": pinned}, f"{'Pinned' if pinned else 'Unpinned'} {what}.", as_json
+    )

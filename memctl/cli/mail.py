@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memctl.cli import output
-from memctl.cli.options import AsJson, OwnProject, StorePath, read_text
+from memctl.cli.options import AsJson, OwnProject, StorePath, text_or_stdin
 from memctl.errors import UsageError
 from memctl.mail.cabinet import ESCALATE, Letter
 from memctl.mail.post import Intent, Post
@@ -40,7 +40,7 @@ def send(
 ) -> None:
     """Start a thread."""
     post = _post(store, sender)
-    _print_sent(post, post.send(to, _given(text), intent), as_json)
+    _print_sent(post, post.send(to, text_or_stdin(text), intent), as_json)
 
 
 @app.command()
@@ -54,7 +54,7 @@ def reply(
 ) -> None:
     """Answer a message's sender."""
     post = _post(store, sender)
-    _print_sent(post, post.reply(id, _given(text), intent), as_json)
+    _print_sent(post, post.reply(id, text_or_stdin(text), intent), as_json)
 
 
 @app.command()
@@ -62,7 +62,7 @@ def resolve(
     id: _Id, text: _Text = "", sender: _From = "", store: StorePath = None, as_json: AsJson = False
 ) -> None:
     """Take a message's thread out of every inbox. A reply opens it again."""
-    ids = [it.id for it in _post(store, sender).resolve(id, _given(text))]
+    ids = [it.id for it in _post(store, sender).resolve(id, text_or_stdin(text))]
     said = f"Resolved {counted(len(ids), 'message')}." if ids else "It was resolved already."
     output.result({"id": id, "resolved": ids}, said, as_json)
 
@@ -155,10 +155,6 @@ def who(store: StorePath = None, as_json: AsJson = False) -> None:
 def _post(path: Path | None, *addresses: str) -> Post:
     store = Store(path)
     return Post(store, Caller.of(store.config, None, None), list(filter(None, addresses)))
-
-
-def _given(text: str) -> str:
-    return read_text(Path("-")) if text == "-" else text
 
 
 def _print_sent(post: Post, letter: Letter, as_json: bool) -> None:

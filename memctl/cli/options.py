@@ -43,6 +43,11 @@ def interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
+def text_or_stdin(text: str) -> str:
+    """An argument's text, or standard input's for "-"."""
+    return read_text(Path("-")) if text == "-" else text
+
+
 def read_text(path: Path) -> str:
     """A file's text, or standard input's for "-"."""
     limit = thresholds.MAX_NOTE_BYTES

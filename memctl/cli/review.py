@@ -128,20 +128,20 @@ def move(
 ) -> None:
     """Propose captures for another note instead."""
     target = Memory(store).move(name, note, reason)
-    if as_json:
-        output.emit({"moved": name, "note": target})
-    else:
-        output.say(f"Now proposed for {target}. Next: memctl review accept {target}")
+    output.result(
+        {"moved": name, "note": target},
+        f"Now proposed for {target}. Next: memctl review accept {target}",
+        as_json,
+    )
 
 
 @app.command()
 def set_aside(store: StorePath = None, as_json: AsJson = False) -> None:
     """Unfreeze the branch, keeping the commits on it under a backup ref."""
     backup = Memory(store).set_aside()
-    if as_json:
-        output.emit({"backup": backup})
-    else:
-        output.say(f"The old {NAME} is kept as {backup}. Next: memctl consolidate")
+    output.result(
+        {"backup": backup}, f"The old {NAME} is kept as {backup}. Next: memctl consolidate", as_json
+    )
 
 
 def undo(store: StorePath = None, as_json: AsJson = False) -> None:

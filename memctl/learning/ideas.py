@@ -91,7 +91,7 @@ class Scout:
     def _rejections(self) -> Iterator[tuple[str, Document]]:
         since = f"{_ago(thresholds.DECLINE_DAYS):%Y%m%d}"
         for path in self._files.paths(self._store.folders.decisions):
-            name = names.stem(path.rpartition("/")[2])
+            name = names.file_stem(path)
             if "-reject-" in name and name >= since and name not in self._spent:
                 with suppress(UnreadableError):
                     yield name, Document.parse(decode_utf8(self._files.read(path) or b""))

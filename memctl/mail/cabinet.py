@@ -18,7 +18,6 @@ from memctl.repos import read
 FOLDER = "mail"
 FYI, ESCALATE = "fyi", "escalate"
 _FILE = r"\d{8}-\d{6}-[0-9a-f]{6}\.json"
-_CLOCK_GRAIN_NS = 2_000_000_000
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS days (day TEXT PRIMARY KEY, stamp INTEGER);
     CREATE TABLE IF NOT EXISTS letters (
@@ -86,7 +85,7 @@ class Cabinet:
 
     def stamps(self) -> dict[str, int]:
         """A mark for each day's folder that changes with it; 0 while it could change unseen."""
-        settled = time.time_ns() - _CLOCK_GRAIN_NS
+        settled = time.time_ns() - thresholds.CLOCK_GRAIN_NS
         entries = os.scandir(self._folder) if os.path.isdir(self._folder) else ()
         days = (it for it in entries if re.fullmatch(r"[\d-]{10}", it.name) and it.is_dir())
         times = {it.name: it.stat().st_ctime_ns for it in days}

@@ -116,7 +116,7 @@ def status(store: Store, caller: Caller) -> Status:
 def _silence(store: Store) -> str:
     """A word on agents that have been at work for a week, and have captured nothing."""
     view, folders = store.view(), (store.folders.inbox, store.folders.archive)
-    ids = (names.stem(path.rpartition("/")[2]) for folder in folders for path in view.paths(folder))
+    ids = (names.file_stem(path) for folder in folders for path in view.paths(folder))
     last = max(filter(ID.fullmatch, ids), default="")[:8]
     days = {
         datetime.fromtimestamp(path.stat().st_mtime, UTC).date()

@@ -79,9 +79,7 @@ class Rows:
         except UnreadableError as error:
             body = f"_memctl: {path} is {error.cause}._"
         shared = path == folders.pinned(None)
-        self._scope = (
-            "" if shared else scope(names.stem(path.rpartition("/")[2]).removesuffix(".project"))
-        )
+        self._scope = "" if shared else scope(names.file_stem(path).removesuffix(".project"))
         self._pinned(
             f"{int(not shared)} {path}", "", "" if shared else f"### {path}", secrets.mask(body)
         )

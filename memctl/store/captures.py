@@ -95,7 +95,7 @@ class Capture:
     @classmethod
     def parse(cls, path: str, data: bytes) -> Self | None:
         """The capture in a file, or None if the file is somebody's own."""
-        id = names.stem(path.rpartition("/")[2])
+        id = names.file_stem(path)
         try:
             document = Document.parse(decode_utf8(data))
         except UnreadableError:
@@ -304,9 +304,7 @@ class Captures:
     def pending(self, ids: Iterable[str] | None = None) -> list[Capture]:
         """What is in the inbox: all of it, or those with these ids."""
         if ids is None:
-            ids = (
-                names.stem(p.rpartition("/")[2]) for p in self._snapshot.paths(self._folders.inbox)
-            )
+            ids = map(names.file_stem, self._snapshot.paths(self._folders.inbox))
         return self.at(map(self.inbox_path, ids))
 
     def get(self, id: str) -> Capture | None:
@@ -326,7 +324,7 @@ class Captures:
         """Every capture from that UTC day on, and those with some ids."""
         folders, first = (self._folders.inbox, self._folders.archive), f"{moment:%Y%m%d}"
         paths = (path for folder in folders for path in self._snapshot.paths(folder))
-        ids = {path: names.stem(path.rpartition("/")[2]) for path in paths}
+        ids = {path: names.file_stem(path) for path in paths}
         return self.at(path for path, id in ids.items() if id >= first or id in also)
 
     def saying(self, text: str) -> list[Capture]:

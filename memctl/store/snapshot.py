@@ -11,8 +11,6 @@ from pathlib import Path
 from memctl import thresholds
 from memctl.store.git import FILE_MODES, Changes, Entry, Git, check_writable
 
-_CLOCK_GRAIN_NS = 2_000_000_000
-
 
 class Snapshot(ABC):
     """A set of files, by their paths from the store's root."""
@@ -103,7 +101,7 @@ class WorkTree(Snapshot):
         return found
 
     def stamps(self, folders: Iterable[str]) -> dict[str, str]:
-        settled = time.time_ns() - _CLOCK_GRAIN_NS
+        settled = time.time_ns() - thresholds.CLOCK_GRAIN_NS
         found = {}
         for prefix, entries in chain.from_iterable(map(self._walk, folders)):
             for entry in entries:

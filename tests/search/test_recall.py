@@ -239,7 +239,7 @@ def test_eval_reports_by_kind(memory, cli, tmp_path):
 
 
 def test_a_store_that_is_back_as_it_was_scanned_is_searched_as_it_is(memory, root, monkeypatch):
-    monkeypatch.setattr("memctl.store.snapshot._CLOCK_GRAIN_NS", 0)
+    monkeypatch.setattr(thresholds, "CLOCK_GRAIN_NS", 0)
     assert memory.recall("printer", keywords=True) == []
     id = memory.remember(NEW_SUBJECT, "ops").id
     (root / f"inbox/{id}.md").unlink()
