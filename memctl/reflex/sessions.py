@@ -26,9 +26,10 @@ class Session:
 
     def arm(self, *, holdout: bool) -> str:
         """Its group, which it keeps once it has begun; or "" if there is no holdout."""
-        first = next(self.events(), None)
-        if not holdout or first:
-            return str(first.get("arm", "")) if holdout and first else ""
+        if not holdout:
+            return ""
+        if first := next(self.events(), None):
+            return str(first.get("arm", ""))
         return GIVEN if zlib.crc32(self.id.encode()) % thresholds.HOLDOUT_ONE_IN else HELD
 
     def events(self) -> Iterator[Event]:

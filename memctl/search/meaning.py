@@ -36,13 +36,13 @@ def embed_missing(
         raise ModelError(
             f"{counted(len(missing), 'note')} still need embedding.", "Run `memctl index`."
         )
-    for at in range(0, len(missing), _BATCH):
-        progress("Embedding", at, len(missing))
-        texts = {row: index.text(row) for row in missing[at : at + _BATCH]}
-        with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
+        for at in range(0, len(missing), _BATCH):
+            progress("Embedding", at, len(missing))
+            texts = {row: index.text(row) for row in missing[at : at + _BATCH]}
             profiles = pool.map(lambda it: similarity.profile(it.title, it.body), texts.values())
-        for row, profile in zip(texts, profiles, strict=True):
-            index.keep_vector(row, similarity.name, profile.whole.tobytes())
+            for row, profile in zip(texts, profiles, strict=True):
+                index.keep_vector(row, similarity.name, profile.whole.tobytes())
     return len(missing)
 
 
