@@ -61,9 +61,9 @@ class Branch:
         tip = self.tip()
         return self.plans_at(tip) if tip and self._generated(tip) else []
 
-    def plans_at(self, tip: str) -> list[Plan]:
-        """The plans of a generated tip."""
-        logged = self._git.log("--reverse", f"{self._store.tip().id}..{tip}")
+    def plans_at(self, tip: str, main: str = "") -> list[Plan]:
+        """The plans of a generated tip that main lacks, or lacked at some commit."""
+        logged = self._git.log("--reverse", f"{main or self._store.tip().id}..{tip}")
         return list(filter(None, (commits.to_plan(self._store, commit) for commit in logged)))
 
     def live_plans(self) -> list[Plan]:

@@ -18,7 +18,9 @@ from memctl.store.remote import Remote
 from memctl.store.store import Store
 
 _SHARED = "shared"
-"""The journal's record of the last review branch that both ends had."""
+"""The journal's record of the last review branch that both ends had, as `MAIN..TIP`.
+
+Main's commit is kept because the branch's own may since have been merged into it."""
 
 
 @dataclass
@@ -71,10 +73,11 @@ def _converge(store: Store, *, send: bool) -> Synced:
         remote.fetch()
         with store.lock():
             inbox.commit_waiting(store)
+            ours = Branch(store).plans()  # Before their main, which may hold these very commits.
             if theirs := remote.tip(store.main):
                 result.received |= converge.take_in(store, theirs, f"{remote.name}/{store.main}")
                 store.reload()
-            result.frozen = _share_plans(store, remote)
+            result.frozen = _share_plans(store, remote, ours)
             tips = {
                 store.main: store.tip().id,
                 NAME: None if result.frozen else Branch(store).tip(),
@@ -85,28 +88,30 @@ def _converge(store: Store, *, send: bool) -> Synced:
         }
         if all(remote.push(name, tip, leases.get(name)) for name, tip in unsent.items()):
             if NAME in unsent:
-                store.journal.put(_SHARED, unsent[NAME])
+                store.journal.put(_SHARED, f"{tips[store.main]}..{unsent[NAME]}")
             result.sent = bool(unsent)
             return result
     raise OfflineError(f"{remote.name} keeps changing under this sync.", "Try again.")
 
 
-def _share_plans(store: Store, remote: Remote) -> str:
+def _share_plans(store: Store, remote: Remote, ours: list[Plan]) -> str:
     """Rebuild the branch from both ends' plans. Returns what is in the way, or ""."""
     branch = Branch(store)
     if obstacle := branch.obstacle():
         if branch.frozen():
             store.alert(Alert("frozen", str(obstacle)))
         return str(obstacle)
-    theirs, shared = remote.tip(NAME), store.journal.get(_SHARED, "")
+    theirs = remote.tip(NAME)
+    main, _, shared = store.journal.get(_SHARED, "").rpartition("..")
     if theirs and theirs != shared and branch.is_signed(theirs):
-        base = branch.plans_at(shared) if shared and store.git.resolve(shared) else []
-        plans = _merged(base, branch.plans(), branch.plans_at(theirs))
+        is_known = shared and all(map(store.git.resolve, filter(None, [main, shared])))
+        base = branch.plans_at(shared, main) if is_known else []
+        plans = _merged(base, ours, branch.plans_at(theirs))
         refused = rejected(store)  # For a plan with captures, their own files say so.
         branch.rebuild((it for it in plans if it.captures or it.id not in refused), theirs)
     else:
         branch.rebuild(branch.plans())
-    store.journal.put(_SHARED, theirs or "")
+    store.journal.put(_SHARED, f"{remote.tip(store.main) or ''}..{theirs or ''}")
     return ""
 
 

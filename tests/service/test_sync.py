@@ -153,10 +153,24 @@ def test_another_machines_rewrite_is_kept_if_it_no_longer_applies(memory, laptop
     assert git(memory, "log", "--glob=refs/memctl/backup", "-Sjitter", "--oneline")
 
 
-def test_a_plan_that_one_end_has_dropped_does_not_come_back(memory, laptop):
+ACCEPTS = [lambda it: it.accept(None), lambda it: git(it, "merge", "--ff-only", BRANCH)]
+
+
+@pytest.mark.parametrize("accept", ACCEPTS)
+def test_an_accept_that_the_other_end_has_undone_is_still_proposed(memory, laptop, accept):
+    made = memory.propose("ops/queue", NOTES["ops/queue"].replace("times.", "times, with jitter."))
+    converge(memory, laptop)
+    accept(laptop)
+    laptop.undo()
+    converge(laptop, memory)
+    assert [it.id for it in memory.proposals()] == [made.proposal]
+
+
+@pytest.mark.parametrize("accept", ACCEPTS)
+def test_a_plan_that_one_end_has_dropped_does_not_come_back(memory, laptop, accept):
     memory.propose("ops/queue", NOTES["ops/queue"].replace("times.", "times, with jitter."))
     converge(memory, laptop)
-    memory.accept(None)
+    accept(memory)
     commit_files(
         memory, {"notes/ops/queue.md": read(memory, "ops/queue").replace("jitter", "delay")}
     )
